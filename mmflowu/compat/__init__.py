@@ -1,0 +1,1 @@
+"""Everything that patches or adapts to an upstream package."""
