@@ -1,0 +1,10 @@
+"""Pure tensor functions on flow fields.
+
+A grid of stride s divides the frame into cells of s pixels, from the top left. A value belongs to
+the centre of its cell.
+"""
+
+from mmflowu.ops.flow import flip_flow, resize_flow, transform_flow
+from mmflowu.ops.sampling import cell_centres, sample, warp
+
+__all__ = ['cell_centres', 'flip_flow', 'resize_flow', 'sample', 'transform_flow', 'warp']
