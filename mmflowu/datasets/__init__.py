@@ -1,0 +1,27 @@
+"""Data sets, their transforms, and the order in which they are read."""
+
+from mmflowu.datasets.flow_transforms import (
+    LoadFlowPair,
+    PackFlowPair,
+    RandomCropPair,
+    RandomFlipPair,
+    ResizePair,
+)
+from mmflowu.datasets.flying_chairs import FlyingChairs
+from mmflowu.datasets.imagenet_det import ImageNetDET
+from mmflowu.datasets.imagenet_vid import ImageNetVID
+from mmflowu.datasets.load_frame import LoadFrame
+from mmflowu.datasets.video_sampler import VideoSampler
+
+__all__ = [
+    'FlyingChairs',
+    'ImageNetDET',
+    'ImageNetVID',
+    'LoadFlowPair',
+    'LoadFrame',
+    'PackFlowPair',
+    'RandomCropPair',
+    'RandomFlipPair',
+    'ResizePair',
+    'VideoSampler',
+]

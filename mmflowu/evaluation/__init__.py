@@ -1,0 +1,1 @@
+"""Scoring. Only the ``*_metric`` modules, which adapt it to MMEngine, need torch."""

@@ -1,0 +1,16 @@
+"""Box geometry as ImageNet's evaluators have it: widths and heights count both end pixels."""
+
+import numpy as np
+
+
+def extent(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the widths and heights of ``(N, 4)`` boxes."""
+    return boxes[:, 2] - boxes[:, 0] + 1, boxes[:, 3] - boxes[:, 1] + 1
+
+
+def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the IoU of each of the ``(N, 4)`` boxes ``a`` with its partner in ``b``."""
+    width = np.minimum(a[:, 2], b[:, 2]) - np.maximum(a[:, 0], b[:, 0]) + 1
+    height = np.minimum(a[:, 3], b[:, 3]) - np.maximum(a[:, 1], b[:, 1]) + 1
+    overlap = width.clip(min=0) * height.clip(min=0)
+    return overlap / (np.multiply(*extent(a)) + np.multiply(*extent(b)) - overlap)

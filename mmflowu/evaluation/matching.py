@@ -1,0 +1,93 @@
+"""Matches detections to ground truth, for all frames at once.
+
+A *pair* is a detection and a ground-truth box of the same frame. Pairs are sorted by detection.
+"""
+
+import numpy as np
+
+from mmflowu.annotations import Annotations, Detections
+from mmflowu.evaluation.boxes import paired_iou
+from mmflowu.evaluation.protocols import Protocol
+
+
+class Matcher:
+    """Judges one class's detections, which must come in order of falling score."""
+
+    def __init__(self, annotations: Annotations, protocol: Protocol) -> None:
+        self._annotations = annotations
+        self._protocol = protocol
+        self._offset = np.array([0, 0, 1, 1], np.float32) * protocol.corner_offset
+        boxes, self._thresholds = protocol.truth(annotations)
+        self._boxes = boxes + self._offset
+
+    def judge(
+        self, detections: Detections, label: int, ranges: list[tuple[np.ndarray, float]]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return, for each range, the ``(D,)`` true-positive flags and false-positive weights.
+
+        Args:
+            detections: All of class ``label``, best first.
+            label: The class.
+            ranges: For each, a ``(G,)`` mask of the boxes in it, and the weight of a false
+                positive in a frame with no boxes.
+        """
+        count = len(detections.scores)
+        det, box = self._pairs(detections.frames, label)
+        iou = paired_iou(detections.boxes[det] + self._offset, self._boxes[box])
+        eligible = (self._annotations.labels[box] == label) & (iou >= self._thresholds[box])
+
+        verdicts = []
+        for in_range, empty_weight in ranges:
+            won, claimed = self._claim(det[eligible], box[eligible], iou[eligible], in_range)
+            hit = np.zeros(count, bool)
+            hit[won] = in_range[claimed]
+            miss = np.full(count, empty_weight)
+            paired, weights = _miss_weights(det, iou, in_range[box])
+            miss[paired] = weights
+            miss[won] = 0
+            verdicts.append((hit, miss))
+        return verdicts
+
+    def _pairs(self, frames: np.ndarray, label: int) -> tuple[np.ndarray, np.ndarray]:
+        truth = self._annotations
+        boxes = np.flatnonzero((truth.labels == label) | (not self._protocol.own_class_only))
+        per_frame = np.bincount(truth.frames[boxes], minlength=len(truth.frame_ids))
+        counts, ends = per_frame[frames], per_frame.cumsum()[frames]
+        det = np.repeat(np.arange(len(frames)), counts)
+        return det, boxes[np.arange(len(det)) + (ends - counts.cumsum())[det]]
+
+    def _claim(
+        self, det: np.ndarray, box: np.ndarray, iou: np.ndarray, in_range: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Let each detection in turn claim its best free box. Return the winners and their boxes.
+
+        Frames do not interact, so every round settles the leading pair of each frame.
+        """
+        preference = box
+        if self._protocol.ties_prefer_range:
+            preference = np.where(in_range[box], box - 2 * len(in_range), -box)
+        frames = self._annotations.frames[box]
+        pending = np.lexsort((preference, -iou, det, frames))
+        settled = [pending[:0]]
+        while len(pending):
+            leads = np.diff(frames[pending], prepend=-1) != 0
+            settled.append(pending[leads])
+            lead = settled[-1][leads.cumsum() - 1]
+            pending = pending[(det[pending] != det[lead]) & (box[pending] != box[lead])]
+        winners = np.concatenate(settled)
+        return det[winners], box[winners]
+
+
+def _miss_weights(
+    det: np.ndarray, iou: np.ndarray, in_range: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the detections that have pairs, and how much each counts as a false positive.
+
+    A miss belongs to the range if its nearest box does. On a tie, both evaluators weigh it by the
+    share of the boxes that are *outside* the range.
+    """
+    starts = np.flatnonzero(np.diff(det, prepend=-1))
+    best_inside = np.maximum.reduceat(np.where(in_range, iou, -1), starts)
+    best_outside = np.maximum.reduceat(np.where(in_range, -1, iou), starts)
+    outside = np.add.reduceat(~in_range, starts, dtype=int) / np.diff(starts, append=len(det))
+    return det[starts], np.where(best_inside == best_outside, outside, best_inside > best_outside)

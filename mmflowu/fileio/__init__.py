@@ -1,0 +1,1 @@
+"""File formats. Only ``checkpoint`` needs torch."""
