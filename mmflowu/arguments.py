@@ -1,0 +1,55 @@
+"""What the scripts in ``tools`` share: their flags, and how they report a failure."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mmengine.config import DictAction
+
+from mmflowu.errors import MMFlowUError
+
+
+class _Options(DictAction):
+    @staticmethod
+    def _parse_iterable(value: str) -> Any:
+        # MMEngine drops every space, which would turn a path into another one.
+        if ' ' in value and not value.lstrip('\'"').startswith(('[', '(')):
+            return value.strip('\'"')
+        return DictAction._parse_iterable(value)
+
+
+def config_parser(description: str | None) -> ArgumentParser:
+    """Return a parser with the flags that OpenMMLab's training and testing have in common."""
+    parser = ArgumentParser(description=description)
+    parser.add_argument('config', help='the config file')
+    parser.add_argument('--work-dir', help='the folder for logs and checkpoints')
+    parser.add_argument(
+        '--cfg-options',
+        nargs='+',
+        action=_Options,
+        metavar='KEY=VALUE',
+        help='override settings of the config, as in model.window=[4,4]',
+    )
+    parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'])
+    parser.add_argument('--local-rank', '--local_rank', type=int, default=0)
+    return parser
+
+
+def config_options(args: Namespace) -> dict[str, Any]:
+    """Return the overrides that the flags of :func:`config_parser` ask for."""
+    os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
+    flags = {'work_dir': args.work_dir, 'launcher': args.launcher}
+    return (args.cfg_options or {}) | {key: value for key, value in flags.items() if value}
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the program with a message, and no traceback, on an error that the user can put right."""
+    try:
+        yield
+    except MMFlowUError as error:
+        # A loader's worker puts its traceback in front of the message.
+        sys.exit(f'error: {str(error).rpartition(f"{type(error).__name__}: ")[2].strip()}')

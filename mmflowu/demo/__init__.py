@@ -1,0 +1,1 @@
+"""The demo: generated videos, and a comparison of models trained on them."""
