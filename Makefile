@@ -22,4 +22,7 @@ format: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --only-binary :all: -c constraints.txt -e ".[lite,dev]"
+	@# MMEngine asks for the OpenCV that needs libGL, which servers and containers often lack.
+	$(BIN)/python -m pip uninstall -y opencv-python opencv-python-headless
+	$(BIN)/python -m pip install --only-binary :all: -c constraints.txt opencv-python-headless
 	touch $@

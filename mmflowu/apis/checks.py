@@ -1,5 +1,7 @@
 """Checks that find a run's problems before it spends any time."""
 
+import copy
+
 from mmengine.config import Config
 from mmengine.dist import get_world_size
 from mmengine.registry import DefaultScope
@@ -20,7 +22,7 @@ def check_stage(stage: Stage, fresh: bool) -> nn.Module:
         stage: The stage.
         fresh: Whether it starts from the beginning, and so needs its ``init_cfg`` weights.
     """
-    cfg = stage.cfg
+    cfg = copy.deepcopy(stage.cfg)  # MMDetection writes into the configs that it builds.
     if 'global_batch_size' not in (cfg.get('train_cfg') or {}):
         raise InputError("train_cfg must be a 'mmflowu.TrainLoop' with a global_batch_size")
     split_batch(cfg.train_cfg.global_batch_size, get_world_size(), cfg.train_dataloader.batch_size)
@@ -30,15 +32,10 @@ def check_stage(stage: Stage, fresh: bool) -> nn.Module:
         if cfg.get('val_dataloader'):
             _check_data(cfg.val_dataloader.dataset, model)
     for part, source in sources(cfg).items():
-        check_source(model, part, source)
+        check_fit(part_of(model, part), weights_in(load_checkpoint(source), part), source)
     if fresh and not cfg.get('load_from'):
         check_pretrained(model)
     return model
-
-
-def check_source(model: nn.Module, part: str, source: str) -> None:
-    """Check that a checkpoint fills a part of the model."""
-    check_fit(part_of(model, part), weights_in(load_checkpoint(source), part), source)
 
 
 def check_classes(model: nn.Module, classes: tuple[str, ...] | None) -> None:

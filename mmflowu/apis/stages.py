@@ -75,8 +75,12 @@ class RunFolder:
 
     def wrote(self, checkpoint: str | Path) -> bool:
         """Return whether a checkpoint comes from this run."""
-        meta = load_checkpoint(checkpoint).get('meta', {})
-        return meta.get('mmflowu', {}).get('fingerprint') == self.fingerprint
+        return origin(checkpoint).get('fingerprint') == self.fingerprint
+
+
+def origin(checkpoint: str | Path) -> dict[str, Any]:
+    """Return a checkpoint's record of the run that wrote it; empty if mmflowu did not."""
+    return load_checkpoint(checkpoint).get('meta', {}).get('mmflowu', {})
 
 
 def earlier_stages(cfg: Config) -> list[Stage]:

@@ -13,7 +13,7 @@ from mmengine.logging import print_log
 
 from mmflowu.apis.checks import check_stage
 from mmflowu.apis.processes import join_processes, on_main_process
-from mmflowu.apis.stages import RunFolder, Stage, earlier_stages, find_folder, starting_from
+from mmflowu.apis.stages import RunFolder, Stage, earlier_stages, find_folder, origin, starting_from
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine import Runner
 from mmflowu.engine.amp import amp_wrapper_type
@@ -33,20 +33,18 @@ def train(cfg: Config, resume: Resume = False, amp: bool = False) -> Path:
         amp: Train in mixed precision.
     """
     join_processes(cfg)
-    resume = resume or cfg.get('resume', False)
+    cfg = copy.deepcopy(cfg)
+    if cfg.get('resume') and not isinstance(resume, str):  # MMEngine's own way to ask.
+        resume = cfg.pop('load_from', None) or True
     main = Stage('main', cfg)
-    if resume is True and cfg.get('resume') and cfg.get('load_from'):  # MMEngine's way to say it.
-        resume, main.cfg.load_from = cfg.load_from, None
     earlier = [] if cfg.get('load_from') else earlier_stages(cfg)
+    resumes = _assign(resume, earlier)
 
-    resumes: dict[str, Resume] = {stage.name: bool(resume) for stage in [*earlier, main]}
-    if isinstance(resume, str):
-        writers = (s for s in earlier if not s.weights and find_folder(s).wrote(resume))
-        resumes[next(writers, main).name] = resume
-
-    parts = {stage.into: _weights_at_hand(stage, resumes[stage.name]) for stage in earlier}
-    pending = [stage for stage in earlier if not parts[stage.into]]
-    known = {part: source for part, source in parts.items() if source}
+    known = on_main_process(lambda: _weights_at_hand(earlier, resumes))
+    # A checkpoint of the main model already holds all that the earlier stages would give.
+    pending = (
+        [] if isinstance(resumes['main'], str) else [s for s in earlier if s.into not in known]
+    )
     if pending:
         _check(pending, starting_from(main, known), resumes)
     for stage in pending:
@@ -54,15 +52,29 @@ def train(cfg: Config, resume: Resume = False, amp: bool = False) -> Path:
     return _run(starting_from(main, known), resumes['main'], amp, checked=bool(pending))
 
 
-def _weights_at_hand(stage: Stage, resume: Resume) -> str | None:
-    if stage.weights:
-        _say(f'Stage {stage.name}: using the supplied {stage.weights}')
-        return stage.weights
-    folder = find_folder(stage)
-    if isinstance(resume, str) or not folder.is_finished():
-        return None
-    _say(f'Stage {stage.name}: already finished, using {folder.final}')
-    return str(folder.final)
+def _assign(resume: Resume, earlier: list[Stage]) -> dict[str, Resume]:
+    """Return how each stage resumes. A checkpoint goes to the stage whose config wrote it."""
+    resumes: dict[str, Resume] = {s.name: bool(resume) for s in earlier} | {'main': bool(resume)}
+    if isinstance(resume, str):
+        names = {Path(stage.cfg.filename).stem: stage.name for stage in earlier}
+        resumes[names.get(origin(resume).get('config', ''), 'main')] = resume
+    return resumes
+
+
+def _weights_at_hand(earlier: list[Stage], resumes: dict[str, Resume]) -> dict[str, str]:
+    """Return the checkpoints of the stages that need no training, by part."""
+    known = {}
+    for stage in earlier:
+        if stage.weights:
+            known[stage.into] = str(stage.weights)
+            _say(f'Stage {stage.name}: using the supplied {stage.weights}')
+        elif not isinstance(resumes[stage.name], str):
+            with _blaming(stage):
+                folder = find_folder(stage)
+                if folder.is_finished():
+                    known[stage.into] = str(folder.final)
+                    _say(f'Stage {stage.name}: already finished, using {folder.final}')
+    return known
 
 
 def _check(pending: list[Stage], main: Stage, resumes: dict[str, Resume]) -> None:
@@ -116,21 +128,20 @@ def _train(cfg: Config, folder: RunFolder, start: str | None, amp: bool) -> None
 
 def _starting_point(folder: RunFolder, resume: Resume) -> str | None:
     """Return the checkpoint to resume from, if any. Refuse to write over a run unasked."""
+    latest = folder.latest()
+    named_here = isinstance(resume, str) and Path(resume).parent.resolve() == folder.path.resolve()
+    if (latest or folder.final.exists()) and not (named_here or folder.is_begun()):
+        raise InputError(
+            f'{folder.path} holds a run with another config or other starting weights. Choose '
+            'another work folder, or give one of its checkpoints to --resume'
+        )
     if isinstance(resume, str):
         if 'optimizer' not in load_checkpoint(resume):
             raise InputError(f'{resume} holds weights only. To start from them, set load_from')
         return resume
-    latest = folder.latest()
-    if latest is None and not folder.final.exists():
-        return None
-    if not folder.is_begun():
-        raise InputError(
-            f'{folder.path} holds a run with another config or other starting weights. Choose '
-            'another work folder, or continue it under this config with --resume CHECKPOINT'
-        )
-    if not resume:
+    if latest and not resume:
         raise InputError(f'{folder.path} holds an unfinished run. Add --resume, or delete it')
-    return str(latest)
+    return str(latest) if latest else None
 
 
 @contextmanager

@@ -70,6 +70,7 @@ class Runner(mmengine.runner.Runner):
             'mmflowu': {
                 'format': FORMAT_VERSION,
                 'version': __version__,
+                'config': Path(self.cfg.filename or '').stem,
                 'fingerprint': self.cfg.get('fingerprint'),
             },
         }
