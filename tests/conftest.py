@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from mmengine.registry import DefaultScope
+
+from mmflowu.apis import load_config
+from mmflowu.demo.comparison import DataSize, generate_data
+
+PROJECT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def _seeded_mmdet_scope():
+    torch.manual_seed(0)
+    with DefaultScope.overwrite_default_scope('mmdet'):
+        yield
+
+
+@pytest.fixture(scope='session')
+def project():
+    return PROJECT
+
+
+@pytest.fixture(scope='session')
+def real_data():
+    if not os.environ.get('MMFLOWU_TEST_DATA'):
+        pytest.skip('MMFLOWU_TEST_DATA is not set')
+    return Path(os.environ['MMFLOWU_TEST_DATA'])
+
+
+@pytest.fixture(scope='session')
+def generated(tmp_path_factory):
+    """A few generated samples in the real layouts. Tests that change files copy it first."""
+    folder = tmp_path_factory.mktemp('generated') / 'data'
+    generate_data(folder, DataSize(pairs=8, stills=6, train_videos=(2, 6), test_videos=(3, 5)))
+    return folder
+
+
+@pytest.fixture
+def tiny_options(generated, tmp_path):
+    """Overrides that cut each stage of a demo config down to four steps."""
+
+    def options(name):
+        short = {
+            'train_cfg.max_iters': 4,
+            'train_cfg.global_batch_size': 2,
+            'default_hooks.checkpoint.interval': 2,
+            'default_hooks.logger.interval': 1,
+        }
+        result = {'work_dir': str(tmp_path / name), 'data_root': str(generated / 'ILSVRC'), **short}
+        result |= {f'stages.phase1.{key}': value for key, value in short.items()}
+        if name.startswith('fgfa'):
+            result |= {f'stages.flow.{key}': value for key, value in short.items()}
+            result['stages.flow.data_root'] = str(generated / 'FlyingChairs_release')
+        return result
+
+    return options
+
+
+@pytest.fixture
+def tiny(tiny_options):
+    def config(name='fgfa_flownetu', options=None):
+        return load_config(
+            PROJECT / f'configs/demo/{name}.py', tiny_options(name) | (options or {})
+        )
+
+    return config
