@@ -92,7 +92,7 @@ def test_two_processes_train_every_stage_and_test_like_one(tiny, tiny_options, t
 
 
 def test_resnet_101_trains_resumes_and_is_tested_on_real_video(real_data, tmp_path):
-    """The paper's config on small frames, from random weights. The one video serves as both splits."""
+    """The paper's config on small frames, from random weights. One video is all the splits."""
     root, video = tmp_path / 'ILSVRC', 'ILSVRC2015_val_00007010'
     with tarfile.open(real_data / 'imagenet_vid/val_annotations_xml.tar.gz', 'r|gz') as archive:
         for member in archive:

@@ -54,7 +54,7 @@ def train(cfg: Config, resume: Resume = False, amp: bool = False) -> Path:
 
 def _assign(resume: Resume, earlier: list[Stage]) -> dict[str, Resume]:
     """Return how each stage resumes. A checkpoint goes to the stage whose config wrote it."""
-    resumes: dict[str, Resume] = {s.name: bool(resume) for s in earlier} | {'main': bool(resume)}
+    resumes: dict[str, Resume] = dict.fromkeys([*(s.name for s in earlier), 'main'], bool(resume))
     if isinstance(resume, str):
         names = {Path(stage.cfg.filename).stem: stage.name for stage in earlier}
         resumes[names.get(origin(resume).get('config', ''), 'main')] = resume

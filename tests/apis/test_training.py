@@ -127,7 +127,7 @@ def test_resuming_reads_no_past_sample_and_changes_nothing(tiny, tmp_path, monke
     expected = weights(final)
     final.unlink()
     final.with_name('iter_4.pth').unlink()
-    with pytest.raises(InputError, match='unfinished run. Add --resume'):
+    with pytest.raises(InputError, match=r'unfinished run\. Add --resume'):
         train(tiny())
 
     reads, prepare = [], ClipDataset.prepare_data

@@ -79,7 +79,7 @@ def test_bad_data_is_named(root, damage, message):
 
 
 def test_a_crop_must_fit():
-    with pytest.raises(InputError, match='a.ppm is 6 x 4, smaller'):
+    with pytest.raises(InputError, match=r'a\.ppm is 6 x 4, smaller'):
         RandomCropPair((5, 5))({'flow': torch.zeros(2, 4, 6), 'img_path': 'a.ppm'})
 
 
