@@ -1,5 +1,6 @@
 """What every flow estimator returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -21,7 +22,7 @@ class FlowField:
     cov: Tensor | None
     stride: tuple[float, float]
 
-    def resample(self, size: tuple[int, int], stride: tuple[float, float]) -> 'FlowField':
+    def resample(self, size: Sequence[int], stride: tuple[float, float]) -> 'FlowField':
         """Return the same motion on another grid over the frames, in that grid's cells."""
         scale_y, scale_x = self.stride[0] / stride[0], self.stride[1] / stride[1]
         centres = cell_centres(size, self.flow.device)

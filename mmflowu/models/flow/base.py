@@ -5,6 +5,7 @@ from abc import abstractmethod
 from mmengine.model import BaseModule
 from torch import Tensor
 
+from mmflowu.errors import InputError
 from mmflowu.structures import FlowField
 
 
@@ -13,9 +14,11 @@ class FlowEstimator(BaseModule):
 
     Attributes:
         has_covariance: Whether its results have a ``cov``.
+        is_calibrated: Whether that is meant as a true covariance, and not only to rank pixels.
     """
 
     has_covariance: bool
+    is_calibrated: bool = True
 
     @abstractmethod
     def forward(self, key: Tensor, ref: Tensor) -> FlowField:
@@ -23,3 +26,16 @@ class FlowEstimator(BaseModule):
 
         Both are ``(N, 3, H, W)`` raw frames of any size: BGR, from 0 to 255, with no padding.
         """
+
+    def follow(self, key: Tensor, ref: Tensor, previous: FlowField | None) -> FlowField:
+        """Like ``forward``, given the result of the pair that ended in ``key``, which may help."""
+        return self(key, ref)
+
+
+def check_pair(key: Tensor, ref: Tensor) -> None:
+    """Refuse frames that break the contract of :meth:`FlowEstimator.forward`."""
+    if key.shape != ref.shape or key.ndim != 4 or key.shape[1] != 3:
+        raise InputError(
+            'Flow needs two batches of one shape (N, 3, H, W), '
+            f'not {tuple(key.shape)} and {tuple(ref.shape)}'
+        )
