@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format
+.PHONY: bench demo test lint format
 
 demo: $(READY)
 	$(BIN)/python tools/demo.py
+
+bench: $(READY)
+	$(BIN)/python tools/benchmark.py
 
 test: lint
 	$(BIN)/python -m pytest

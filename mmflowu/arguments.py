@@ -1,15 +1,10 @@
-"""What the scripts in ``tools`` share: their flags, and how they report a failure."""
+"""What the scripts in ``tools`` share: their flags."""
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from mmengine.config import DictAction
-
-from mmflowu.errors import MMFlowUError
 
 
 class _Options(DictAction):
@@ -43,13 +38,3 @@ def config_options(args: Namespace) -> dict[str, Any]:
     os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
     flags = {'work_dir': args.work_dir, 'launcher': args.launcher}
     return (args.cfg_options or {}) | {key: value for key, value in flags.items() if value}
-
-
-@contextmanager
-def exit_on_error() -> Iterator[None]:
-    """End the program with a message, and no traceback, on an error that the user can put right."""
-    try:
-        yield
-    except MMFlowUError as error:
-        # A loader's worker puts its traceback in front of the message.
-        sys.exit(f'error: {str(error).rpartition(f"{type(error).__name__}: ")[2].strip()}')

@@ -1,5 +1,9 @@
 """The errors that a user can put right. The tools print them without a traceback."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MMFlowUError(Exception):
     """Base class of the errors below."""
@@ -11,3 +15,13 @@ class InputError(MMFlowUError, ValueError):
 
 class DivergedError(MMFlowUError, FloatingPointError):
     """Training produced a loss or a weight that is not finite."""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the program with a message, and no traceback, on an error that the user can put right."""
+    try:
+        yield
+    except MMFlowUError as error:
+        # A loader's worker puts its traceback in front of the message.
+        sys.exit(f'error: {str(error).rpartition(f"{type(error).__name__}: ")[2].strip()}')

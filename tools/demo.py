@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from mmflowu.arguments import exit_on_error
+from mmflowu.errors import exit_on_error
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Train a config, after the earlier stages that it needs."""
 
-from mmflowu.arguments import config_options, config_parser, exit_on_error
+from mmflowu.arguments import config_options, config_parser
+from mmflowu.errors import exit_on_error
 
 
 def main() -> None:

@@ -22,19 +22,18 @@ def evaluate(
 
     Args:
         cfg: From :func:`load_config`.
-        checkpoint: By default, the weights that training left in ``cfg.work_dir``.
+        checkpoint: By default, the weights that training left in ``cfg.work_dir``. Flow
+            presets need none.
         out: A ``.pkl`` or ``.json`` file for the predictions, which is saved before scoring.
         show_dir: A folder for pictures of the detections.
     """
     if not cfg.get('test_dataloader'):
         raise InputError(f'{cfg.filename} has no test_dataloader')
     weights = str(checkpoint or Path(cfg.work_dir, FINAL_WEIGHTS))
-    if checkpoint is None and not Path(weights).exists():
-        raise InputError(f'{weights} does not exist. Train this config, or name a checkpoint')
     join_processes(cfg)
 
     cfg = copy.deepcopy(cfg)
-    cfg.update(load_from=weights, resume=False)
+    cfg.update(load_from=None, resume=False)
     if out:
         metrics = cfg.test_evaluator
         metrics = [metrics] if isinstance(metrics, dict) else metrics
@@ -44,7 +43,12 @@ def evaluate(
         cfg.custom_hooks = [*(cfg.get('custom_hooks') or []), hook]
     runner = Runner.from_cfg(cfg)
     try:
-        runner.load_or_resume()
+        if checkpoint or not getattr(runner.bare_model, 'is_ready', False):
+            if not (checkpoint or Path(weights).exists()):
+                raise InputError(
+                    f'{weights} does not exist. Train this config, or name a checkpoint'
+                )
+            runner.load_checkpoint(weights)
         check_classes(runner.bare_model, runner.test_dataloader.dataset.metainfo.get('classes'))
         return runner.test()
     finally:

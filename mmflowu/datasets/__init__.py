@@ -1,5 +1,6 @@
 """Data sets, their transforms, and the order in which they are read."""
 
+from mmflowu.datasets.flow_benchmarks import KITTI, Middlebury, Sintel
 from mmflowu.datasets.flow_transforms import (
     LoadFlowPair,
     PackFlowPair,
@@ -8,20 +9,25 @@ from mmflowu.datasets.flow_transforms import (
     ResizePair,
 )
 from mmflowu.datasets.flying_chairs import FlyingChairs
+from mmflowu.datasets.generated_pairs import GeneratedPairs
 from mmflowu.datasets.imagenet_det import ImageNetDET
 from mmflowu.datasets.imagenet_vid import ImageNetVID
 from mmflowu.datasets.load_frame import LoadFrame
 from mmflowu.datasets.video_sampler import VideoSampler
 
 __all__ = [
+    'KITTI',
     'FlyingChairs',
+    'GeneratedPairs',
     'ImageNetDET',
     'ImageNetVID',
     'LoadFlowPair',
     'LoadFrame',
+    'Middlebury',
     'PackFlowPair',
     'RandomCropPair',
     'RandomFlipPair',
     'ResizePair',
+    'Sintel',
     'VideoSampler',
 ]

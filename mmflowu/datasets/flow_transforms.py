@@ -13,6 +13,7 @@ from mmengine.structures import BaseDataElement
 from mmflowu.errors import InputError
 from mmflowu.fileio.flo import read_flo
 from mmflowu.fileio.image import read_image
+from mmflowu.fileio.kitti import read_kitti_flow
 from mmflowu.ops import flip_flow, resize_flow
 from mmflowu.registry import TRANSFORMS
 
@@ -23,7 +24,8 @@ class LoadFlowPair(BaseTransform):
 
     def transform(self, results: dict) -> dict:
         paths = [results[key] for key in ('img_path', 'ref_path', 'flow_path')]
-        key, ref, flow = read_image(paths[0]), read_image(paths[1]), read_flo(paths[2])
+        read_flow = read_kitti_flow if paths[2].endswith('.png') else read_flo
+        key, ref, flow = read_image(paths[0]), read_image(paths[1]), read_flow(paths[2])
         if not key.shape[:2] == ref.shape[:2] == flow.shape[:2]:
             raise InputError(f'These files differ in size: {", ".join(paths)}')
         results['frames'] = torch.from_numpy(np.stack([key, ref])).permute(0, 3, 1, 2)

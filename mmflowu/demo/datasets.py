@@ -53,7 +53,8 @@ def write_pairs(root: Path, count: int) -> None:
             _write_image(Path(f'{stem}_img{number}.ppm'), image)
         flow = torch.from_numpy(scene.flow(views[0].owner, 0, gap)).permute(2, 0, 1)
         flow = resize_flow(flow[None], _PAIR_SIZE[::-1])[0]
-        write_flo(Path(f'{stem}_flow.flo'), flow.permute(1, 2, 0).numpy())
+        with Path(f'{stem}_flow.flo').open('wb') as file:
+            write_flo(file, flow.permute(1, 2, 0).numpy())
 
 
 def _generator(part: str, index: int) -> np.random.Generator:

@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def read_flo(path: str | Path) -> np.ndarray:
     return flow
 
 
-def write_flo(path: Path, flow: np.ndarray) -> None:
-    """Write a flow file."""
+def write_flo(file: BinaryIO, flow: np.ndarray) -> None:
+    """Write flow to an open file."""
     height, width, _ = flow.shape
-    path.write_bytes(_HEADER.pack(_MAGIC, width, height) + flow.astype('<f4').tobytes())
+    file.write(_HEADER.pack(_MAGIC, width, height) + flow.astype('<f4').tobytes())

@@ -1,4 +1,4 @@
-"""Image files."""
+"""Image files and arrays."""
 
 from pathlib import Path
 
@@ -9,11 +9,37 @@ from mmflowu.errors import InputError
 from mmflowu.fileio.files import read_bytes
 
 
-def read_image(path: str | Path) -> np.ndarray:
-    """Return ``(H, W, 3)`` BGR uint8 pixels as stored: ground truth takes no EXIF rotation."""
+def decode_image(path: str | Path, flags: int) -> np.ndarray:
+    """Read an image with OpenCV's ``IMREAD_*`` flags."""
     content = np.frombuffer(read_bytes(path), np.uint8)
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
     image = cv2.imdecode(content, flags) if content.size else None
     if image is None:
         raise InputError(f'Cannot read {path}: it is damaged, or not an image')
     return image
+
+
+def read_image(path: str | Path) -> np.ndarray:
+    """Return ``(H, W, 3)`` BGR uint8 pixels as stored: ground truth takes no EXIF rotation."""
+    return decode_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+
+
+def read_photo(path: str | Path) -> np.ndarray:
+    """Return ``(H, W, 3)`` BGR pixels upright, as a viewer shows them, and at their own depth."""
+    return decode_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+
+
+def as_frame(image: np.ndarray) -> np.ndarray:
+    """Turn an 8- or 16-bit image, grey or BGR, with or without alpha, into BGR from 0 to 255.
+
+    A 16-bit image becomes float32, and so keeps its precision.
+    """
+    if not isinstance(image, np.ndarray) or image.dtype not in (np.uint8, np.uint16):
+        kind = getattr(image, 'dtype', type(image).__name__)
+        raise InputError(f'An image must be a NumPy array of uint8 or uint16, not {kind}')
+    planes = image[..., None] if image.ndim == 2 else image
+    if planes.ndim != 3 or planes.shape[2] > 4 or not planes.size:
+        raise InputError(
+            f'An image must have the shape (H, W) or (H, W, 1 to 4), not {image.shape}'
+        )
+    colour = planes[..., :3] if planes.shape[2] >= 3 else planes[..., [0, 0, 0]]
+    return colour if image.dtype == np.uint8 else colour / np.float32(257)

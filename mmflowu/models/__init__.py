@@ -2,7 +2,24 @@
 
 from mmflowu.models.aggregator import UncertaintyAggregator
 from mmflowu.models.fgfa import FGFA
-from mmflowu.models.flow import FlowEstimator, FlowModel, FlowNetU
+from mmflowu.models.flow import (
+    CoarseToFine,
+    FlowEstimator,
+    FlowModel,
+    FlowNetU,
+    KalmanFlow,
+    OpenCVFlow,
+)
 from mmflowu.models.stream import VideoStream
 
-__all__ = ['FGFA', 'FlowEstimator', 'FlowModel', 'FlowNetU', 'UncertaintyAggregator', 'VideoStream']
+__all__ = [
+    'FGFA',
+    'CoarseToFine',
+    'FlowEstimator',
+    'FlowModel',
+    'FlowNetU',
+    'KalmanFlow',
+    'OpenCVFlow',
+    'UncertaintyAggregator',
+    'VideoStream',
+]

@@ -15,6 +15,7 @@ from mmengine.model import BaseModel
 from torch import Tensor
 
 from mmflowu.errors import InputError
+from mmflowu.models.flow import build_estimator
 from mmflowu.ops import warp
 from mmflowu.registry import MODELS
 
@@ -44,7 +45,7 @@ class FGFA(BaseModel):
 
     Args:
         detector: An MMDetection detector, with its own ``data_preprocessor``.
-        motion: A :class:`FlowEstimator`. None aggregates without aligning the frames.
+        motion: A :class:`FlowEstimator`, or a preset's name. None leaves the frames unaligned.
         aggregator: An :class:`UncertaintyAggregator`. None is the single-frame detector.
         window: How many past and future frames a key frame sees. Testing uses all of them, and
             training draws its references from them.
@@ -55,7 +56,7 @@ class FGFA(BaseModel):
     def __init__(
         self,
         detector: dict,
-        motion: dict | None = None,
+        motion: dict | str | None = None,
         aggregator: dict | None = None,
         window: Sequence[int] = (9, 9),
         freeze_motion: bool = False,
@@ -70,7 +71,7 @@ class FGFA(BaseModel):
             raise InputError(f'window must be two frame counts (past, future), not {window!r}')
         self.window = (window[0], window[1])
         self.detector = MODELS.build({'_scope_': 'mmdet', **detector})
-        self.motion: Any = MODELS.build(motion) if motion else None
+        self.motion: Any = build_estimator(motion) if motion else None
         self.aggregator: Any = MODELS.build(aggregator) if aggregator else None
 
         if self.aggregator is None:

@@ -1,5 +1,6 @@
 """Pictures of results."""
 
 from mmflowu.visualization.detections import draw_detections
+from mmflowu.visualization.flow import FlowPainter
 
-__all__ = ['draw_detections']
+__all__ = ['FlowPainter', 'draw_detections']

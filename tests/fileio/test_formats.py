@@ -26,7 +26,8 @@ def test_flo(tmp_path):
     (tmp_path / 'a.flo').write_bytes(FLO)
     flow = read_flo(tmp_path / 'a.flo')
     np.testing.assert_array_equal(flow, [[[1.5, -2], [np.nan] * 2, [np.nan] * 2]])
-    write_flo(tmp_path / 'b.flo', flow)
+    with (tmp_path / 'b.flo').open('wb') as file:
+        write_flo(file, flow)
     np.testing.assert_array_equal(read_flo(tmp_path / 'b.flo'), flow)
 
 

@@ -3,6 +3,7 @@ import torch
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
+from mmflowu.models import FlowNetU
 from mmflowu.registry import MODELS
 
 
@@ -12,7 +13,7 @@ def build(tiny):
 
     def model(name='fgfa_flownetu', **options):
         net = MODELS.build(tiny(name, {f'model.{k}': v for k, v in options.items()}).model)
-        if net.motion is not None:
+        if isinstance(net.motion, FlowNetU):
             net.motion.predict_flow.conv.weight.data *= 100
         return net.eval()
 

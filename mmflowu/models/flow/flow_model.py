@@ -6,6 +6,7 @@ from mmengine.structures import BaseDataElement
 from torch import Tensor
 
 from mmflowu.errors import InputError
+from mmflowu.models.flow.presets import build_estimator
 from mmflowu.registry import MODELS
 
 
@@ -13,9 +14,11 @@ from mmflowu.registry import MODELS
 class FlowModel(BaseModel):
     """Trains and tests ``motion``. Its weights have the same names here as in :class:`FGFA`."""
 
-    def __init__(self, motion: dict, init_cfg: dict | None = None) -> None:
+    def __init__(self, motion: dict | str, init_cfg: dict | None = None) -> None:
         super().__init__(init_cfg=init_cfg)
-        self.motion = MODELS.build(motion)
+        self.motion = build_estimator(motion)
+        # Whether it can be tested with no checkpoint.
+        self.is_ready = isinstance(motion, str) or not self.state_dict()
 
     def forward(
         self, inputs: list[Tensor], data_samples: list[BaseDataElement], mode: str = 'predict'
@@ -35,4 +38,5 @@ class FlowModel(BaseModel):
             sample.pred_flow = field.flow[0]
             if field.cov is not None:
                 sample.pred_cov = field.cov[0]
+                sample.set_metainfo({'is_calibrated': self.motion.is_calibrated})
         return data_samples

@@ -13,7 +13,7 @@ from mmcv.cnn import ConvModule
 from torch import Tensor, nn
 
 from mmflowu.errors import InputError
-from mmflowu.models.flow.base import FlowEstimator
+from mmflowu.models.flow.base import FlowEstimator, check_pair
 from mmflowu.models.flow.losses import endpoint_error, gaussian_nll, masked_mean, pool_target
 from mmflowu.registry import MODELS
 from mmflowu.structures import FlowField
@@ -97,7 +97,35 @@ class FlowNetU(FlowEstimator):
         self.predict_flow = _head(channels, outputs)
 
     def forward(self, key: Tensor, ref: Tensor) -> FlowField:
-        flow, log_var = _split(self._levels(key, ref)[0])
+        return self._field(self._levels(key, ref)[0])
+
+    def loss(self, key: Tensor, ref: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """Return the multiscale loss, and the finest level's endpoint error in pixels to log.
+
+        ``target`` is the ``(N, 2, H, W)`` true flow in pixels, NaN where it is unknown.
+        """
+        return self.supervise(key, ref, target)[1]
+
+    def supervise(
+        self, key: Tensor, ref: Tensor, target: Tensor
+    ) -> tuple[FlowField, dict[str, Tensor]]:
+        """Return the results of ``forward`` and of :meth:`loss`, from one pass."""
+        outputs = self._levels(key, ref)
+        unit = _UNIT * self.downscale
+        target = target / unit
+        losses, errors = [], []
+        for index, output in enumerate(outputs):
+            flow, log_var = _split(output)
+            pooled, known = pool_target(target, _OUTPUT_STRIDE * self.downscale * 2**index)
+            error = endpoint_error(flow, pooled)
+            loss = error if log_var is None else gaussian_nll(flow, log_var, pooled, self.beta)
+            losses.append(self.level_weights[index] * masked_mean(loss, known))
+            errors.append(masked_mean(error.detach(), known))
+        log = {'loss_flow': torch.stack(losses).sum(), 'epe': errors[0] * unit}
+        return self._field(outputs[0]), log
+
+    def _field(self, output: Tensor) -> FlowField:
+        flow, log_var = _split(output)
         to_cells = _UNIT / _OUTPUT_STRIDE
         cov = None
         if log_var is not None:
@@ -105,30 +133,9 @@ class FlowNetU(FlowEstimator):
         stride = _OUTPUT_STRIDE * self.downscale
         return FlowField(flow * to_cells, cov, (stride, stride))
 
-    def loss(self, key: Tensor, ref: Tensor, target: Tensor) -> dict[str, Tensor]:
-        """Return the multiscale loss, and the finest level's endpoint error in pixels to log.
-
-        ``target`` is the ``(N, 2, H, W)`` true flow in pixels, NaN where it is unknown.
-        """
-        unit = _UNIT * self.downscale
-        target = target / unit
-        losses, errors = [], []
-        for index, output in enumerate(self._levels(key, ref)):
-            flow, log_var = _split(output)
-            pooled, known = pool_target(target, _OUTPUT_STRIDE * self.downscale * 2**index)
-            error = endpoint_error(flow, pooled)
-            loss = error if log_var is None else gaussian_nll(flow, log_var, pooled, self.beta)
-            losses.append(self.level_weights[index] * masked_mean(loss, known))
-            errors.append(masked_mean(error.detach(), known))
-        return {'loss_flow': torch.stack(losses).sum(), 'epe': errors[0] * unit}
-
     def _levels(self, key: Tensor, ref: Tensor) -> list[Tensor]:
         """Return the raw predictions of levels 2 to 6."""
-        if key.shape != ref.shape or key.ndim != 4 or key.shape[1] != 3:
-            raise InputError(
-                'FlowNetU needs two batches of one shape (N, 3, H, W), '
-                f'not {tuple(key.shape)} and {tuple(ref.shape)}'
-            )
+        check_pair(key, ref)
         x = torch.cat([self._normalise(key), self._normalise(ref)], dim=1)
         skips = {}
         for level in _ENCODER:

@@ -1,0 +1,5 @@
+"""``python -m mmflowu``."""
+
+from mmflowu.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""Times the flow estimators beside OpenCV's, in one run."""
+
+import time
+from statistics import median
+
+import cv2
+import numpy as np
+import torch
+
+from mmflowu.datasets import GeneratedPairs
+from mmflowu.fileio.image import read_image
+from mmflowu.flow_presets import FLOW_PRESETS
+from mmflowu.models.flow import build_estimator
+
+# The paper's network is timed with random weights, which take as long as any.
+_MODELS: dict[str, str | dict] = {
+    **{name: name for name in (*FLOW_PRESETS, 'dis-check', 'farneback')},
+    'FlowNetU, full width': dict(type='mmflowu.FlowNetU'),
+}
+
+
+@torch.inference_mode()
+def time_flow(
+    images: list[str] | None, device: str, batch_size: int, threads: int, rounds: int
+) -> dict[str, float]:
+    """Return each estimator's median milliseconds from a pair on ``device`` to its field.
+
+    The estimators take turns, so that a busy machine slows them alike. Without ``images`` the pair
+    is a generated one of Sintel's size.
+    """
+    torch.set_num_threads(threads)
+    cv2.setNumThreads(threads)
+    if images:
+        pair = torch.from_numpy(np.stack([read_image(path) for path in images])).permute(0, 3, 1, 2)
+    else:
+        pair = GeneratedPairs(1, size=(1024, 436))[0]['frames']
+    key, ref = (frame.repeat(batch_size, 1, 1, 1).to(device) for frame in pair)
+
+    estimators = {name: build_estimator(model).to(device) for name, model in _MODELS.items()}
+    times: dict[str, list[float]] = {name: [] for name in estimators}
+    for _ in range(1 + rounds):
+        for name, estimator in estimators.items():
+            start = time.perf_counter()
+            estimator(key, ref).flow[0, 0, 0, 0].item()  # Waits for a GPU.
+            times[name].append(1000 * (time.perf_counter() - start) / batch_size)
+    return {name: median(values[1:]) for name, values in times.items()}

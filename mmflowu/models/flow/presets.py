@@ -1,0 +1,22 @@
+"""Builds a flow estimator from a config or from a name."""
+
+from mmflowu.errors import InputError
+from mmflowu.fileio.checkpoint import read_checkpoint
+from mmflowu.flow_presets import BASELINES, FLOW_PRESETS, FLOW_WEIGHTS
+from mmflowu.models.flow.base import FlowEstimator
+from mmflowu.registry import MODELS
+
+
+def build_estimator(motion: dict | str) -> FlowEstimator:
+    """Build an estimator. One that is given by name comes with its weights, ready to run."""
+    if not isinstance(motion, str):
+        return MODELS.build(motion)
+    presets = FLOW_PRESETS | BASELINES
+    if motion not in presets:
+        raise InputError(f'Unknown flow model {motion!r}; choose from {", ".join(presets)}')
+    estimator = MODELS.build(presets[motion])
+    if motion in FLOW_WEIGHTS:
+        weights = read_checkpoint(FLOW_WEIGHTS[motion])['state_dict']
+        estimator.load_state_dict({k.removeprefix('motion.'): v for k, v in weights.items()})
+        estimator.is_init = True
+    return estimator
