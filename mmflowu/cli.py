@@ -1,71 +1,23 @@
-"""The ``mmflowu`` command. It imports torch only when it has work to do."""
+"""The ``mmflowu`` command."""
 
-import sys
-import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from pathlib import Path
 
+from mmflowu import __doc__ as summary
 from mmflowu import __version__
-from mmflowu.errors import InputError, exit_on_error
-from mmflowu.flow_presets import FLOW_PRESETS
-
-_FORMATS = ('flo', 'npz', 'png')
+from mmflowu.commands import compare, flow, score
+from mmflowu.errors import exit_on_error
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = ArgumentParser(
-        'mmflowu', description='Optical flow that knows how far to trust itself.'
-    )
+    parser = ArgumentParser('mmflowu', description=summary)
     parser.add_argument('--version', action='version', version=__version__)
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
-
-    flow = commands.add_parser('flow', help='estimate flow and its covariance')
-    flow.set_defaults(run=_flow)
-    flow.add_argument('source', type=Path, help='a video, a folder of frames, or the first image')
-    flow.add_argument('second_image', type=Path, nargs='?')
-    flow.add_argument('--out', type=Path, required=True, metavar='DIR')
-    flow.add_argument('--model', choices=FLOW_PRESETS, default='kalman')
-    flow.add_argument('--save', nargs='+', choices=_FORMATS, default=_FORMATS, help='default: all')
-    flow.add_argument('--max-flow', type=float, metavar='PX', help='the top of the flow scale')
-    flow.add_argument(
-        '--max-std', type=float, default=30.0, metavar='PX', help='the top of the uncertainty scale'
-    )
-    flow.add_argument('--device', help='such as cpu or cuda:1; default: a GPU if there is one')
-    flow.add_argument('--overwrite', action='store_true', help='replace earlier results in DIR')
+    for name, module in {'flow': flow, 'score': score, 'compare': compare}.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
 
     args = parser.parse_args(arguments)
     with exit_on_error():
         args.run(args)
-
-
-def _flow(args: Namespace) -> None:
-    from tqdm import tqdm
-
-    from mmflowu.apis import FlowInferencer
-    from mmflowu.apis.flow_files import FlowWriter
-
-    is_sequence = args.second_image is None
-    if args.out.resolve() == args.source.resolve():
-        raise InputError('--out must not be the source, where the pictures would become frames')
-    writer = FlowWriter(
-        args.out, args.save, is_sequence, args.max_flow, args.max_std, args.overwrite
-    )
-    inferencer = FlowInferencer(args.model, device=args.device)
-    results = inferencer.stream(args.source if is_sequence else [args.source, args.second_image])
-
-    start = time.perf_counter()
-    try:
-        for result in tqdm(results, unit=' pairs', disable=None, leave=False):
-            writer.write(result)
-    except KeyboardInterrupt:
-        print('Interrupted', file=sys.stderr)
-        sys.exit(130)
-    except OSError as error:
-        raise InputError(f'Cannot write to {args.out}: {error.strerror}') from error
-    finally:
-        if writer.count:
-            rate = writer.count / (time.perf_counter() - start)
-            print(f'Wrote {writer.count} pair(s) to {args.out}, at {rate:.1f} a second')
-    if not writer.count:
-        raise InputError(f'{args.source} has only one frame; give a second image')

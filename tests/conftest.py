@@ -18,6 +18,11 @@ def _seeded_mmdet_scope():
         yield
 
 
+@pytest.fixture(scope='session', autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ['MMFLOWU_CACHE'] = str(tmp_path_factory.mktemp('cache'))
+
+
 @pytest.fixture(scope='session')
 def project():
     return PROJECT

@@ -11,7 +11,7 @@ from mmflowu.apis.flow_inferencer import FlowResult
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import atomic_write
 from mmflowu.fileio.flo import write_flo
-from mmflowu.visualization import FlowPainter
+from mmflowu.visualization.flow import FlowPainter
 
 _OURS = re.compile(r'flow(_\d{6,})?\.(flo|npz|png)')
 

@@ -1,5 +1,6 @@
 """Data sets, their transforms, and the order in which they are read."""
 
+from mmflowu.datasets.annotated_videos import AnnotatedVideos
 from mmflowu.datasets.flow_benchmarks import KITTI, Middlebury, Sintel
 from mmflowu.datasets.flow_transforms import (
     LoadFlowPair,
@@ -17,6 +18,7 @@ from mmflowu.datasets.video_sampler import VideoSampler
 
 __all__ = [
     'KITTI',
+    'AnnotatedVideos',
     'FlyingChairs',
     'GeneratedPairs',
     'ImageNetDET',

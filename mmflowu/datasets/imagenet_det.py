@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from mmflowu.annotations import FrameAnnotation
-from mmflowu.datasets.clips import ClipDataset
+from mmflowu.datasets.ilsvrc import ILSVRCPart
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import walk_files
-from mmflowu.fileio.ilsvrc import read_annotation, read_image_list
+from mmflowu.fileio.ilsvrc import read_annotations, read_image_list
 from mmflowu.registry import DATASETS
 
 
 @DATASETS.register_module()
-class ImageNetDET(ClipDataset):
+class ImageNetDET(ILSVRCPart):
     """The still images under ``Data/DET``. Objects of other classes count as background.
 
     Args:
-        data_root: See :class:`ClipDataset`.
+        data_root: See :class:`ILSVRCPart`.
         max_per_class: Without a ``list_file``, training takes a fixed random choice of up to this
             many images for each class.
-        **kwargs: Those of :class:`ClipDataset`.
+        **kwargs: Those of :class:`ILSVRCPart`.
     """
 
     PART = 'DET'
@@ -32,7 +32,7 @@ class ImageNetDET(ClipDataset):
         self.max_per_class = max_per_class
         super().__init__(data_root, **kwargs)
 
-    def load_frames(self, labels: dict[str, int]) -> list[dict]:
+    def find_frames(self, labels: dict[str, int]) -> list[dict]:
         if self.list_file:
             names = read_image_list(self.list_file, self.split)
         else:
@@ -42,10 +42,9 @@ class ImageNetDET(ClipDataset):
                 for name in files
                 if name.endswith('.xml')
             ]
-        chosen = [
-            read_annotation(f'{self.annotations}/{name}.xml', name, 0, labels, True)
-            for name in (dict.fromkeys(names) if self.test_mode else names)
-        ]
+        names = list(dict.fromkeys(names)) if self.test_mode else names
+        files = [(f'{self.annotations}/{name}.xml', name, 0) for name in names]
+        chosen = read_annotations(files, labels, skip_other_classes=True)
         if not self.list_file and not self.test_mode:
             chosen = self._balance(chosen)
 

@@ -1,42 +1,34 @@
 """ImageNet VID."""
 
 import logging
-from bisect import bisect_left
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from mmengine.logging import print_log
 
-from mmflowu.annotations import FrameAnnotation
-from mmflowu.datasets.clips import ClipDataset
+from mmflowu.datasets.clips import Video
+from mmflowu.datasets.ilsvrc import ILSVRCPart
 from mmflowu.errors import InputError
-from mmflowu.fileio.files import require_folder, walk_files
-from mmflowu.fileio.ilsvrc import read_annotation, read_video_list
+from mmflowu.fileio.files import numbered_files, require_folder, walk_files
+from mmflowu.fileio.ilsvrc import read_annotations, read_video_list
 from mmflowu.registry import DATASETS
 
 _IMAGE_SUFFIXES = ('jpeg', 'jpg', 'png')
 
 
-class _Video(NamedTuple):
-    """A folder's frames in order. Arrays, unlike lists, stay shared between loader processes."""
-
-    frame_ids: np.ndarray
-    files: np.ndarray
-
-
 @DATASETS.register_module()
-class ImageNetVID(ClipDataset):
+class ImageNetVID(ILSVRCPart):
     """The videos under ``Data/VID``: folders of frames whose names are numbers.
 
     In test mode it holds every frame of its videos, in order. A ``list_file`` of frames then says
     which are scored; the others are still their neighbours.
 
     Args:
-        data_root: See :class:`ClipDataset`.
+        data_root: See :class:`ILSVRCPart`.
         frames_per_video: Training takes this many evenly spaced key frames from each video, unless
             ``list_file`` names the frames.
-        **kwargs: Those of :class:`ClipDataset`.
+        **kwargs: Those of :class:`ILSVRCPart`.
     """
 
     PART = 'VID'
@@ -44,37 +36,31 @@ class ImageNetVID(ClipDataset):
 
     def __init__(self, data_root: str, frames_per_video: int = 15, **kwargs: Any) -> None:
         self.frames_per_video = frames_per_video
-        self._videos: dict[str, _Video] = {}
         super().__init__(data_root, **kwargs)
 
-    def load_frames(self, labels: dict[str, int]) -> list[dict]:
+    def find_frames(self, labels: dict[str, int]) -> list[dict]:
         keys = self._key_frames()
         wanted = set(keys)
         if self.test_mode:
             self._check_complete()
             keys = [
-                (name, i) for name, video in self._videos.items() for i in range(len(video.files))
+                (name, i) for name, video in self.videos.items() for i in range(len(video.files))
             ]
 
-        frames = []
+        images, files = [], []
         for name, position in keys:
-            frame_id, file = (column[position].item() for column in self._videos[name])
-            xml = f'{self.annotations}/{name}/{file.rpartition(".")[0]}.xml'
-            frames.append(
-                {
-                    'img_path': f'{self.images}/{name}/{file}',
-                    'annotation': read_annotation(xml, name, frame_id, labels),
-                    'scored': (name, position) in wanted,
-                }
+            video = self.videos[name]
+            file, frame_id = str(video.files[position]), int(video.frame_ids[position])
+            images.append(f'{video.folder}/{file}')
+            files.append(
+                (f'{self.annotations}/{name}/{file.rpartition(".")[0]}.xml', name, frame_id)
             )
-        return frames
-
-    def neighbours(self, annotation: FrameAnnotation) -> list[str]:
-        video = self._videos[annotation.video]
-        key = bisect_left(video.frame_ids, annotation.frame_id)
-        past, future = self.window
-        files = [*video.files[max(key - past, 0) : key], *video.files[key + 1 : key + 1 + future]]
-        return [f'{self.images}/{annotation.video}/{file}' for file in files]
+        return [
+            {'img_path': image, 'annotation': annotation, 'scored': key in wanted}
+            for key, image, annotation in zip(
+                keys, images, read_annotations(files, labels), strict=True
+            )
+        ]
 
     def _key_frames(self) -> list[tuple[str, int]]:
         """Find the videos, and return each key frame's video and position in it."""
@@ -83,11 +69,11 @@ class ImageNetVID(ClipDataset):
             entries = read_video_list(self.list_file, self.split)
             for name in dict(entries):
                 folder = require_folder(self.images / name, f'a video of {self.list_file}')
-                self._videos[name] = _index(*next(walk_files(folder)), _IMAGE_SUFFIXES)
+                self.videos[name] = _index(*next(walk_files(folder)), _IMAGE_SUFFIXES)
         else:
-            self._videos = self._find(self.images, _IMAGE_SUFFIXES)
-            entries = [(name, None) for name in self._videos]
-            if absent := self._find(self.annotations, ('xml',)).keys() - self._videos.keys():
+            self.videos = self._find(self.images, _IMAGE_SUFFIXES)
+            entries = [(name, None) for name in self.videos]
+            if absent := self._find(self.annotations, ('xml',)).keys() - self.videos.keys():
                 message = (
                     f'{len(absent)} annotated videos have no frames in {self.images} and are left '
                     f'out, such as {min(absent)}'
@@ -96,7 +82,7 @@ class ImageNetVID(ClipDataset):
         return [(name, at) for name, frame in entries for at in self._positions(name, frame)]
 
     def _positions(self, name: str, frame_id: int | None) -> list[int]:
-        frame_ids = self._videos[name].frame_ids
+        frame_ids = self.videos[name].frame_ids
         if frame_id is not None:
             positions = np.flatnonzero(frame_ids == frame_id).tolist()
         else:
@@ -107,7 +93,7 @@ class ImageNetVID(ClipDataset):
             raise InputError(f'{self.images / name} has no {frame}, which {self.list_file} lists')
         return positions
 
-    def _find(self, root: Path, suffixes: tuple[str, ...]) -> dict[str, _Video]:
+    def _find(self, root: Path, suffixes: tuple[str, ...]) -> dict[str, Video]:
         videos = (
             (folder.relative_to(root).as_posix(), _index(folder, files, suffixes))
             for folder, files in walk_files(root / self.split)
@@ -116,20 +102,13 @@ class ImageNetVID(ClipDataset):
 
     def _check_complete(self) -> None:
         """A frame with boxes and no image would otherwise drop out of the score unnoticed."""
-        for name, video in self._videos.items():
+        for name, video in self.videos.items():
             folder = require_folder(self.annotations / name, "that video's annotations")
             annotated = _index(*next(walk_files(folder)), ('xml',))
             if len(missing := np.setdiff1d(annotated.frame_ids, video.frame_ids)):
                 raise InputError(f'{self.images / name} lacks the annotated frame {missing[0]}')
 
 
-def _index(folder: Path, files: list[str], suffixes: tuple[str, ...]) -> _Video:
-    frames: dict[int, str] = {}
-    for file in files:
-        stem, _, suffix = file.rpartition('.')
-        if stem.isdecimal() and suffix.lower() in suffixes:
-            if int(stem) in frames:
-                raise InputError(f'{folder} has a frame twice: {frames[int(stem)]} and {file}')
-            frames[int(stem)] = file
-    frame_ids = sorted(frames)
-    return _Video(np.array(frame_ids, int), np.array([frames[i] for i in frame_ids], str))
+def _index(folder: Path, files: list[str], suffixes: tuple[str, ...]) -> Video:
+    frames = numbered_files(folder, files, suffixes)
+    return Video(str(folder), np.array(list(frames), int), np.array(list(frames.values()), str))

@@ -11,7 +11,7 @@ from mmengine.runner import Runner
 from mmflowu.errors import InputError
 from mmflowu.fileio.image import read_image
 from mmflowu.registry import HOOKS
-from mmflowu.visualization import draw_detections
+from mmflowu.visualization.detections import draw_detections
 
 
 @HOOKS.register_module()

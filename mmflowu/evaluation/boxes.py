@@ -8,9 +8,14 @@ def extent(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return boxes[:, 2] - boxes[:, 0] + 1, boxes[:, 3] - boxes[:, 1] + 1
 
 
-def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Return the IoU of each of the ``(N, 4)`` boxes ``a`` with its partner in ``b``."""
+def paired_overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the area that each of the ``(N, 4)`` boxes ``a`` shares with its partner in ``b``."""
     width = np.minimum(a[:, 2], b[:, 2]) - np.maximum(a[:, 0], b[:, 0]) + 1
     height = np.minimum(a[:, 3], b[:, 3]) - np.maximum(a[:, 1], b[:, 1]) + 1
-    overlap = width.clip(min=0) * height.clip(min=0)
+    return width.clip(min=0) * height.clip(min=0)
+
+
+def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Like :func:`paired_overlap`, over the area of their union."""
+    overlap = paired_overlap(a, b)
     return overlap / (np.multiply(*extent(a)) + np.multiply(*extent(b)) - overlap)

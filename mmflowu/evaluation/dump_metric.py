@@ -31,7 +31,10 @@ class DumpPredictions(GatheredMetric):
     def process(self, data_batch: object, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
             record = {k: v for k, v in sample.items() if k in _IDS or k.startswith('pred_')}
-            self.results.append(apply_to(record, torch.is_tensor, _to_numpy))
+            record = apply_to(record, torch.is_tensor, _to_numpy)
+            if found := record.get('pred_instances'):
+                found['label_names'] = [self.dataset_meta['classes'][i] for i in found['labels']]
+            self.results.append(record)
 
     def summarise(self, records: list[dict]) -> dict:
         records.sort(key=lambda record: record['img_path'])

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mmengine.logging import MMLogger, print_log
+from mmengine.logging import print_log
 
 from mmflowu.errors import InputError
 from mmflowu.evaluation.flow_quality import PROBABILITIES, gaussian_fit, sparsification
-from mmflowu.evaluation.gathered_metric import GatheredMetric
+from mmflowu.evaluation.gathered_metric import GatheredMetric, beside_log
 from mmflowu.registry import METRICS
 from mmflowu.visualization.curves import plot_calibration, plot_sparsification
 
@@ -68,10 +68,9 @@ class FlowMetric(GatheredMetric):
         return {name: float(value) for name, value in metrics.items()}
 
     def _plot(self, mean: dict[str, np.ndarray]) -> None:
-        log_file = MMLogger.get_current_instance().log_file
-        if not (self.plot_dir or log_file):
+        folder = Path(self.plot_dir) if self.plot_dir else beside_log('')
+        if folder is None:
             return
-        folder = Path(self.plot_dir or Path(log_file).parent)
         folder.mkdir(parents=True, exist_ok=True)
         plot_sparsification(mean['curve'], mean['oracle'], folder / 'sparsification.png')
         if 'coverage' in mean:

@@ -1,7 +1,16 @@
 """A base for metrics whose ranks see different numbers of samples."""
 
+from pathlib import Path
+
 from mmengine.dist import get_world_size
 from mmengine.evaluator import BaseMetric
+from mmengine.logging import MMLogger
+
+
+def beside_log(name: str) -> Path | None:
+    """Return a path in the folder of the current run's log, if there is a run."""
+    log_file = MMLogger.get_current_instance().log_file
+    return Path(log_file).parent / name if log_file else None
 
 
 class GatheredMetric(BaseMetric):

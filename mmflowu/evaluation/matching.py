@@ -5,8 +5,8 @@ A *pair* is a detection and a ground-truth box of the same frame. Pairs are sort
 
 import numpy as np
 
-from mmflowu.annotations import Annotations, Detections
-from mmflowu.evaluation.boxes import paired_iou
+from mmflowu.annotations import ANY_CLASS, Annotations, Detections
+from mmflowu.evaluation.boxes import extent, paired_iou, paired_overlap
 from mmflowu.evaluation.protocols import Protocol
 
 
@@ -32,9 +32,12 @@ class Matcher:
                 positive in a frame with no boxes.
         """
         count = len(detections.scores)
-        det, box = self._pairs(detections.frames, label)
+        own_class = self._annotations.labels == label
+        nearby = own_class | (not self._protocol.own_class_only)
+        det, box = _pairs(detections.frames, self._annotations, nearby)
+        excused = self._in_ignored_region(detections, label)
         iou = paired_iou(detections.boxes[det] + self._offset, self._boxes[box])
-        eligible = (self._annotations.labels[box] == label) & (iou >= self._thresholds[box])
+        eligible = own_class[box] & (iou >= self._thresholds[box])
 
         verdicts = []
         for in_range, empty_weight in ranges:
@@ -44,17 +47,18 @@ class Matcher:
             miss = np.full(count, empty_weight)
             paired, weights = _miss_weights(det, iou, in_range[box])
             miss[paired] = weights
-            miss[won] = 0
+            miss[won] = miss[excused] = 0
             verdicts.append((hit, miss))
         return verdicts
 
-    def _pairs(self, frames: np.ndarray, label: int) -> tuple[np.ndarray, np.ndarray]:
-        truth = self._annotations
-        boxes = np.flatnonzero((truth.labels == label) | (not self._protocol.own_class_only))
-        per_frame = np.bincount(truth.frames[boxes], minlength=len(truth.frame_ids))
-        counts, ends = per_frame[frames], per_frame.cumsum()[frames]
-        det = np.repeat(np.arange(len(frames)), counts)
-        return det, boxes[np.arange(len(det)) + (ends - counts.cumsum())[det]]
+    def _in_ignored_region(self, detections: Detections, label: int) -> np.ndarray:
+        """Return the indices of the detections that lie half or more inside one."""
+        regions = self._annotations.ignored
+        if regions is None:
+            return np.empty(0, int)
+        det, box = _pairs(detections.frames, regions, np.isin(regions.labels, (label, ANY_CLASS)))
+        boxes = detections.boxes[det]
+        return det[2 * paired_overlap(boxes, regions.boxes[box]) >= np.multiply(*extent(boxes))]
 
     def _claim(
         self, det: np.ndarray, box: np.ndarray, iou: np.ndarray, in_range: np.ndarray
@@ -76,6 +80,17 @@ class Matcher:
             pending = pending[(det[pending] != det[lead]) & (box[pending] != box[lead])]
         winners = np.concatenate(settled)
         return det[winners], box[winners]
+
+
+def _pairs(
+    frames: np.ndarray, truth: Annotations, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the detections in ``frames`` with the ``chosen`` boxes of the same frames."""
+    boxes = np.flatnonzero(chosen)
+    per_frame = np.bincount(truth.frames[boxes], minlength=len(truth.frame_ids))
+    counts, ends = per_frame[frames], per_frame.cumsum()[frames]
+    det = np.repeat(np.arange(len(frames)), counts)
+    return det, boxes[np.arange(len(det)) + (ends - counts.cumsum())[det]]
 
 
 def _miss_weights(

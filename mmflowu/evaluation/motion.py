@@ -13,10 +13,12 @@ _REACH = 10
 def motion_iou(annotations: Annotations) -> np.ndarray:
     """Return each box's mean IoU with its own track in the 10 frames before and after it.
 
-    A box with no such neighbour gets 1, and one with no track gets NaN.
+    A box with no such neighbour gets 1, and one with no track gets NaN. Frame ids only give
+    the order, so gaps in their numbering change nothing.
     """
     videos = annotations.videos[annotations.frames]
-    times = annotations.frame_ids[annotations.frames]
+    in_order = np.lexsort((annotations.frame_ids, annotations.videos))
+    times = np.argsort(in_order)[annotations.frames]
     order = np.lexsort((times, annotations.tracks, videos))
     videos, times = videos[order], times[order]
     tracks, boxes = annotations.tracks[order], annotations.boxes[order]

@@ -34,6 +34,8 @@ def _fgfa_truth(annotations: Annotations) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _mega_truth(annotations: Annotations) -> tuple[np.ndarray, np.ndarray]:
+    if len(annotations.boxes) and annotations.sizes[annotations.frames].min() < 1:
+        raise InputError("The protocol 'mega' needs the frames' sizes, which the annotations lack")
     last_pixel = np.tile(annotations.sizes[annotations.frames] - 1, 2)
     boxes = annotations.boxes.clip(0, last_pixel).astype(np.float32)
     return boxes, np.full(len(boxes), 0.5)

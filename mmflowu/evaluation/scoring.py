@@ -1,5 +1,6 @@
 """mAP over all, fast, medium and slow objects, with the counts of true and false positives."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,13 +47,34 @@ class Scores:
         }
 
 
-def score(
+@dataclass(frozen=True)
+class Verdicts:
+    """What became of one class's detections in one motion range, best first.
+
+    Attributes:
+        name: The class.
+        motion: 'all', or the range.
+        ranked: The D detections.
+        hit: ``(D,)``, whether each is a true positive.
+        miss: ``(D,)``, how much each counts as a false one.
+        positives: The frame of each ground-truth box in the range.
+    """
+
+    name: str
+    motion: str
+    ranked: Detections
+    hit: np.ndarray
+    miss: np.ndarray
+    positives: np.ndarray
+
+
+def judge(
     annotations: Annotations,
     detections: Detections,
     protocol: str = 'fgfa',
     scored_frames: np.ndarray | None = None,
-) -> Scores:
-    """Score detections.
+) -> Iterator[Verdicts]:
+    """Match the detections, one class at a time.
 
     Args:
         annotations: The ground truth. The motion ranges need a track id on every box.
@@ -66,26 +88,48 @@ def score(
         scored_frames = np.ones(len(annotations.frame_ids), bool)
     ranges = _ranges(annotations, scored_frames)
     is_scored = scored_frames[detections.frames]
-
-    ap: dict[str, dict[str, float]] = {name: {} for name in ('all', *MOTION_RANGES)}
-    true_positives = false_positives = 0
     for label, name in enumerate(annotations.classes):
         ranked = _rank(detections[np.flatnonzero((detections.labels == label) & is_scored)])
         verdicts = matcher.judge(ranked, label, list(ranges.values()))
         for (motion, (in_range, _)), (hit, miss) in zip(ranges.items(), verdicts, strict=True):
-            if positives := int(in_range[annotations.labels == label].sum()):
-                ap[motion][name] = average_precision(hit, miss, positives)
-        counted = verdicts[0][0][ranked.scores >= COUNT_THRESHOLD]
-        true_positives += int(counted.sum())
-        false_positives += int((~counted).sum())
+            positives = annotations.frames[in_range & (annotations.labels == label)]
+            yield Verdicts(name, motion, ranked, hit, miss, positives)
+
+
+def summarise(all_verdicts: Iterable[Verdicts], protocol: str) -> Scores:
+    """Reduce the results of :func:`judge` to scores."""
+    ap: dict[str, dict[str, float]] = {name: {} for name in ('all', *MOTION_RANGES)}
+    true_positives = false_positives = 0
+    for v in all_verdicts:
+        if len(v.positives):
+            ap[v.motion][v.name] = average_precision(v.hit, v.miss, len(v.positives))
+        if v.motion == 'all':
+            counted = v.ranked.scores >= COUNT_THRESHOLD
+            true_positives += int(v.hit[counted].sum())
+            false_positives += int(v.miss[counted].sum())
     return Scores(protocol, ap, true_positives, false_positives)
+
+
+def score(
+    annotations: Annotations,
+    detections: Detections,
+    protocol: str = 'fgfa',
+    scored_frames: np.ndarray | None = None,
+) -> Scores:
+    """Score detections. The arguments are those of :func:`judge`."""
+    return summarise(judge(annotations, detections, protocol, scored_frames), protocol)
+
+
+def precision_envelope(found: np.ndarray, false: np.ndarray) -> np.ndarray:
+    """Return the best precision from each point on, given the running counts there."""
+    precision = found / np.maximum(found + false, np.finfo(float).tiny)
+    return np.maximum.accumulate(precision[::-1])[::-1]
 
 
 def average_precision(hit: np.ndarray, miss: np.ndarray, positives: int) -> float:
     """Return the area under the precision envelope, from the ranked detections' verdicts."""
     found = np.arange(1, np.count_nonzero(hit) + 1)
-    precision = found / (found + miss.cumsum()[hit])
-    return float(np.maximum.accumulate(precision[::-1]).sum() / positives)
+    return float(precision_envelope(found, miss.cumsum()[hit]).sum() / positives)
 
 
 def _ranges(

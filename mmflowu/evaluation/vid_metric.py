@@ -10,11 +10,12 @@ from mmengine.logging import print_log
 
 from mmflowu.annotations import Annotations, Detections, FrameAnnotation
 from mmflowu.errors import InputError
-from mmflowu.evaluation.gathered_metric import GatheredMetric
+from mmflowu.evaluation.gathered_metric import GatheredMetric, beside_log
 from mmflowu.evaluation.protocols import get_protocol
 from mmflowu.evaluation.scoring import score
 from mmflowu.evaluation.tables import class_table, summary_tables
 from mmflowu.fileio.files import atomic_write
+from mmflowu.fileio.results import write_npz
 from mmflowu.registry import METRICS
 
 
@@ -37,6 +38,8 @@ class VIDMetric(GatheredMetric):
     Args:
         protocols: 'fgfa', 'mega' or both.
         out_file: Where to save each protocol's figures as JSON, per-class AP included.
+        predictions_file: The ``.npz`` file, for ``mmflowu score``, that gets the predictions before
+            they are scored. By default it is beside the log.
         collect_device: See MMEngine's ``BaseMetric``.
         prefix: Likewise.
     """
@@ -47,12 +50,14 @@ class VIDMetric(GatheredMetric):
         self,
         protocols: str | Sequence[str] = 'fgfa',
         out_file: str | None = None,
+        predictions_file: str | None = None,
         collect_device: str = 'cpu',
         prefix: str | None = None,
     ) -> None:
         super().__init__(collect_device, prefix)
         self.protocols = [protocols] if isinstance(protocols, str) else list(protocols)
         self.out_file = out_file
+        self.predictions_file = predictions_file
         for protocol in self.protocols:
             get_protocol(protocol)
 
@@ -77,6 +82,9 @@ class VIDMetric(GatheredMetric):
             scores=np.concatenate([record.scores for record in records]),
             labels=np.concatenate([record.labels for record in records]),
         )
+        if path := self.predictions_file or beside_log('predictions.npz'):
+            write_npz(Path(path), truth, annotations.classes, detections)
+            print_log(f'Saved the predictions to {path}', 'current')
         runs = {
             protocol: score(annotations, detections, protocol, np.array(scored)).to_dict()
             for protocol in self.protocols

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 
 from mmflowu.errors import InputError
@@ -87,11 +88,13 @@ _RESTRICTED_PICKLE = types.SimpleNamespace(
 
 
 def read_checkpoint(path: str | Path, map_location: Any = 'cpu') -> dict[str, Any]:
-    """Read a checkpoint of mmflowu, OpenMMLab or torchvision, without its log history."""
+    """Read a checkpoint of mmflowu, OpenMMLab, torchvision or timm, without its log history."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f'The checkpoint {path} does not exist')
     try:
+        if path.suffix == '.safetensors':
+            return safetensors.torch.load_file(path)
         if _is_torchscript(path):
             raise pickle.UnpicklingError('it is a TorchScript program')
         checkpoint = torch.load(

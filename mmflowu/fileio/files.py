@@ -1,10 +1,11 @@
 """File access whose failures name the file, and writes that are whole or absent."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from mmflowu.errors import InputError
 
@@ -12,18 +13,31 @@ from mmflowu.errors import InputError
 def read_bytes(path: str | Path) -> bytes:
     """Return a file's content."""
     try:
-        with open(path, 'rb') as file:  # noqa: PTH123 - a Path for each of a million files is slow
+        with open(path, 'rb', buffering=0) as file:  # noqa: PTH123 - a Path each is slow
             return file.read()
     except OSError as error:
         raise InputError(f'Cannot read {path}: {error.strerror}') from error
 
 
-def read_rows(path: str | Path) -> list[tuple[str, list[str]]]:
-    """Return the lines of a UTF-8 file that are not blank, as ('path:line', words)."""
+def read_text(path: str | Path) -> str:
+    """Return a UTF-8 file's text, without a byte-order mark."""
     try:
-        lines = read_bytes(path).decode('utf-8-sig').splitlines()
+        return read_bytes(path).decode('utf-8-sig')
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text; save it as UTF-8') from error
+
+
+def parse_json(text: str, place: object) -> Any:
+    """Parse JSON, which came from ``place``."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f'{place} is not valid JSON: {error}') from error
+
+
+def read_rows(path: str | Path) -> list[tuple[str, list[str]]]:
+    """Return the lines of a UTF-8 file that are not blank, as ('path:line', words)."""
+    lines = read_text(path).splitlines()
     return [(f'{path}:{n}', line.split()) for n, line in enumerate(lines, 1) if line.strip()]
 
 
@@ -61,3 +75,15 @@ def walk_files(root: Path) -> Iterator[tuple[Path, list[str]]]:
     for folder, children, files in os.walk(root, onerror=fail, followlinks=True):
         children[:] = sorted(name for name in children if not name.startswith('.'))
         yield Path(folder), sorted(name for name in files if not name.startswith('.'))
+
+
+def numbered_files(folder: Path, files: list[str], suffixes: tuple[str, ...]) -> dict[int, str]:
+    """Return those of a folder's files that are named by a frame's number, in its order."""
+    frames: dict[int, str] = {}
+    for file in files:
+        stem, _, suffix = file.rpartition('.')
+        if stem.isdecimal() and suffix.lower() in suffixes:
+            if int(stem) in frames:
+                raise InputError(f'{folder} has a frame twice: {frames[int(stem)]} and {file}')
+            frames[int(stem)] = file
+    return dict(sorted(frames.items()))

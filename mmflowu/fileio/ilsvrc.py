@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from mmflowu.annotations import NO_TRACK, FrameAnnotation, Instance
+from mmflowu.annotations import NO_TRACK, FrameAnnotation, GroundTruth, Instance
 from mmflowu.errors import InputError
-from mmflowu.fileio.files import read_bytes, read_rows
+from mmflowu.fileio.files import read_bytes, read_rows, walk_files
+from mmflowu.fileio.parse_cache import parse_all
 
 WORDNET_IDS = {
     'airplane': 'n02691156', 'antelope': 'n02419796', 'bear': 'n02131653',
@@ -23,6 +25,9 @@ WORDNET_IDS = {
 }  # fmt: skip
 VID_CLASSES = tuple(WORDNET_IDS)
 
+# Width, height, and each object's (name, track, x1, y1, x2, y2).
+Parsed = tuple[int, int, tuple[tuple, ...]]
+
 
 def label_map(classes: Sequence[str]) -> dict[str, int]:
     """Map what an XML ``name`` may hold, a class's name or its WordNet id, to the label."""
@@ -30,44 +35,92 @@ def label_map(classes: Sequence[str]) -> dict[str, int]:
     return labels | {WORDNET_IDS[name]: labels[name] for name in classes if name in WORDNET_IDS}
 
 
-def read_annotation(
-    path: str | Path,
-    video: str,
-    frame_id: int,
+def read_annotations(
+    files: Sequence[tuple[str, str, int]],
     labels: Mapping[str, int],
     skip_other_classes: bool = False,
-) -> FrameAnnotation:
-    """Read one frame's XML file.
+) -> list[FrameAnnotation]:
+    """Read XML files.
 
     Args:
-        path: The file.
-        video: The name of the frame's video.
-        frame_id: The frame's number.
+        files: The path, the video's name and the frame id of each.
         labels: From :func:`label_map`.
         skip_other_classes: Leave out objects that have no label, rather than refuse them.
     """
+    return _frames(
+        files, parse_all([file[0] for file in files], _parse), labels, skip_other_classes
+    )
+
+
+def read_ilsvrc(folder: Path) -> GroundTruth:
+    """Read the XML files below a folder: a sub-folder for each video, and a number for each frame.
+
+    The classes are VID's if the files name no others, and otherwise their names in sorted order.
+    """
+    for inner in ('Annotations', 'VID', 'val'):  # A whole download means its validation set.
+        folder = folder / inner if (folder / inner).is_dir() else folder
+    parts = folder.resolve().parts
+    prefix = parts[len(parts) - parts[::-1].index('VID') :] if 'VID' in parts else ()
+
+    files = []
+    for path, names in walk_files(folder):
+        video = '/'.join((*prefix, *path.relative_to(folder).parts)) or parts[-1]
+        for name in names:
+            if name.lower().endswith('.xml'):
+                if not name[:-4].isdecimal():
+                    raise InputError(f"{path / name}: a frame's name must be its number")
+                files.append((f'{path}/{name}', video, int(name[:-4])))
+    if not files:
+        raise InputError(f'{folder} holds no annotations: neither XML files nor gt/gt.txt')
+    files.sort(key=lambda file: file[1:])
+    for first, second in pairwise(files):
+        if first[1:] == second[1:]:
+            raise InputError(f'{first[0]} and {second[0]} are the same frame')
+
+    parsed = parse_all([file[0] for file in files], _parse)
+    found = {item[0] for _, _, items in parsed for item in items}
+    classes = VID_CLASSES if found <= label_map(VID_CLASSES).keys() else tuple(sorted(found))
+    frames = _frames(files, parsed, label_map(classes), skip_other_classes=False)
+    for file, frame in zip(files, frames, strict=True):
+        frame.check(file[0])
+    ids = range(1, len(frames) + 1)
+    return GroundTruth(classes, frames, [''] * len(frames), ids, range(1, len(classes) + 1))
+
+
+def _frames(
+    files: Sequence[tuple[str, str, int]],
+    parsed: list[Parsed],
+    labels: Mapping[str, int],
+    skip_other_classes: bool,
+) -> list[FrameAnnotation]:
+    frames = []
+    for (path, video, frame_id), (width, height, items) in zip(files, parsed, strict=True):
+        instances = []
+        for name, track, x1, y1, x2, y2 in items:
+            if name in labels:
+                instances.append(Instance((x1, y1, x2, y2), labels[name], track))
+            elif not skip_other_classes:
+                raise InputError(f"{path}: the class {name!r} is not among the data set's classes")
+        frames.append(FrameAnnotation(video, frame_id, width, height, tuple(instances)))
+    return frames
+
+
+def _parse(path: str) -> Parsed:
     content = read_bytes(path)
     try:
         root = ElementTree.fromstring(content)
-        instances = []
+        items = []
         for element in root.findall('object'):
-            name = (element.findtext('name') or '').strip()
-            if name in labels:
-                instances.append(_instance(element, labels[name]))
-            elif not skip_other_classes:
-                raise ValueError(f"the class {name!r} is not among the data set's classes")
+            box = element.find('bndbox')
+            track = (
+                NO_TRACK if element.find('trackid') is None else int(_number(element, 'trackid'))
+            )
+            corners = [_number(box, tag) for tag in ('xmin', 'ymin', 'xmax', 'ymax')]
+            items.append(((element.findtext('name') or '').strip(), track, *corners))
         size = root.find('size')
-        width, height = int(_number(size, 'width')), int(_number(size, 'height'))
+        return int(_number(size, 'width')), int(_number(size, 'height')), tuple(items)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f'Cannot read {path}: {error}') from error
-    return FrameAnnotation(video, frame_id, width, height, tuple(instances))
-
-
-def _instance(element: ElementTree.Element, label: int) -> Instance:
-    box = element.find('bndbox')
-    x1, y1, x2, y2 = (_number(box, tag) for tag in ('xmin', 'ymin', 'xmax', 'ymax'))
-    track = NO_TRACK if element.find('trackid') is None else int(_number(element, 'trackid'))
-    return Instance((x1, y1, x2, y2), label, track)
 
 
 def _number(parent: ElementTree.Element | None, tag: str) -> float:

@@ -1,6 +1,1 @@
-"""Pictures of results."""
-
-from mmflowu.visualization.detections import draw_detections
-from mmflowu.visualization.flow import FlowPainter
-
-__all__ = ['FlowPainter', 'draw_detections']
+"""Pictures and plots of results."""

@@ -5,10 +5,11 @@ import mmengine
 import pytest
 
 from mmflowu.apis import evaluate, train
+from mmflowu.cli import main
 from mmflowu.errors import InputError
 
 
-def test_every_frame_is_scored_saved_and_drawn(tiny, tmp_path):
+def test_every_frame_is_scored_saved_and_drawn(tiny, generated, tmp_path, capsys):
     options = {
         'test_evaluator.protocols': ['fgfa', 'mega'],
         'test_evaluator.out_file': str(tmp_path / 'scores.json'),
@@ -32,11 +33,18 @@ def test_every_frame_is_scored_saved_and_drawn(tiny, tmp_path):
             3,
         )
 
+    (predictions,) = tmp_path.glob('*/*/predictions.npz')
+    main(['score', str(generated / 'ILSVRC'), str(predictions), '--json'])
+    assert json.loads(capsys.readouterr().out.splitlines()[-1]) == saved['fgfa']
+
     evaluate(tiny(options={'test_dataloader.batch_size': 1}), out=str(tmp_path / 'one.json'))
     for a, b in zip(records, mmengine.load(tmp_path / 'one.json'), strict=True):
         assert a['pred_instances']['scores'][0] == pytest.approx(
             b['pred_instances']['scores'][0], abs=1e-4
         )
+    main(['score', str(generated / 'ILSVRC'), str(tmp_path / 'one.json'), '--json'])
+    rescored = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert rescored['mAP'] == pytest.approx(saved['fgfa']['mAP'], abs=0.01)
 
 
 def test_validation_during_training_gives_the_tests_scores(tiny, tmp_path):

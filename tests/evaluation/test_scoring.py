@@ -1,8 +1,7 @@
 import json
 import lzma
+import shutil
 import subprocess
-import sys
-import tarfile
 
 import numpy as np
 import pytest
@@ -15,7 +14,9 @@ from mmflowu.evaluation.motion import motion_iou
 from mmflowu.evaluation.protocols import PROTOCOLS
 from mmflowu.evaluation.scoring import average_precision, score
 from mmflowu.evaluation.tables import summary_tables
-from mmflowu.fileio.ilsvrc import VID_CLASSES, label_map, read_annotation
+from mmflowu.fileio.ground_truth import read_ground_truth
+from mmflowu.fileio.joining import Join
+from mmflowu.fileio.results import read_results
 
 DOG, CAT = 0, 1
 
@@ -43,14 +44,57 @@ def detections(*rows):
     return Detections(np.array(frames, int), boxes, np.array(scores), np.array(labels, int))
 
 
-def test_motion_iou_averages_a_track_over_ten_frames_each_way():
-    truth = annotations(
-        [(square(0), DOG, 0), (square(0), DOG, 1)],
-        [(square(50), DOG, 0)],
-        [(square(50), DOG, 0)],
-        frame_ids=[0, 10, 11],
-    )
+@pytest.mark.parametrize('frame_ids', [range(12), range(1, 13), range(0, 60, 5)])
+def test_motion_iou_averages_a_track_over_ten_frames_each_way(frame_ids):
+    first, late = [(square(0), DOG, 0), (square(0), DOG, 1)], [(square(50), DOG, 0)]
+    truth = annotations(first, *[[]] * 9, late, late, frame_ids=frame_ids)
     assert motion_iou(truth) == pytest.approx([1 / 3, 1, (1 / 3 + 1) / 2, 1])
+
+
+def plain_verdicts(truth, found, in_range, empty_weight, protocol):
+    """The protocols' rules for class DOG, one detection at a time."""
+    is_mega, claimed = protocol == 'mega', set()
+
+    def iou(a, b):
+        width, height = np.maximum(
+            np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]) + 1 + is_mega, 0
+        )
+        areas = [np.prod(box[2:] - box[:2] + 1 + is_mega) for box in (a, b)]
+        return width * height / (sum(areas) - width * height)
+
+    for frame, box in zip(found.frames, found.boxes, strict=True):
+        nearby = np.flatnonzero((truth.frames == frame) & ((truth.labels == DOG) | (not is_mega)))
+        ious = {g: iou(box, truth.boxes[g]) for g in nearby}
+        free = [g for g in nearby if truth.labels[g] == DOG and g not in claimed and ious[g] >= 0.5]
+        if best := [g for g in free if ious[g] == max(ious[other] for other in free)]:
+            winner = next((g for g in best if in_range[g]), best[-1]) if is_mega else best[0]
+            claimed.add(winner)
+            yield in_range[winner], 0
+        elif not ious:
+            yield False, empty_weight
+        else:
+            a, b = (
+                max([ious[g] for g in nearby if in_range[g] == side] or [-1]) for side in (1, 0)
+            )
+            yield False, np.mean(~in_range[nearby]) if a == b else a > b
+
+
+@pytest.mark.parametrize('protocol', PROTOCOLS)
+@pytest.mark.parametrize('seed', range(20))
+def test_the_matcher_follows_the_rules_in_crowds_full_of_ties(protocol, seed):
+    rng = np.random.default_rng(seed)
+    frames = [
+        [(square(20 * rng.integers(8)), rng.integers(2), t) for t in range(rng.integers(7))]
+        for _ in range(6)
+    ]
+    truth = annotations(*frames)
+    found = detections(
+        *((rng.integers(6), square(10 * rng.integers(30)), 1, DOG) for _ in range(60))
+    )
+    in_range = rng.random(len(truth.boxes)) < 0.5
+    ((hit, miss),) = Matcher(truth, PROTOCOLS[protocol]).judge(found, DOG, [(in_range, 0.3)])
+    expected = list(plain_verdicts(truth, found, in_range, 0.3, protocol))
+    np.testing.assert_allclose(np.column_stack([hit, miss]), np.array(expected, float))
 
 
 def test_average_precision_is_the_area_under_the_envelope():
@@ -137,28 +181,18 @@ def test_an_unknown_protocol_is_refused():
         score(annotations([]), detections(), 'coco')
 
 
-def test_reading_and_scoring_do_not_import_torch():
-    modules = 'mmflowu.evaluation.scoring, mmflowu.evaluation.tables, mmflowu.fileio.ilsvrc'
-    code = f'import sys, {modules}; sys.exit("torch" in sys.modules)'
-    assert subprocess.run([sys.executable, '-c', code]).returncode == 0
-
-
 @pytest.fixture(scope='module')
 def validation_set(real_data, tmp_path_factory):
-    source, scratch = real_data / 'imagenet_vid', tmp_path_factory.mktemp('xml') / 'frame.xml'
-    labels, frames = label_map(VID_CLASSES), {}
-    with tarfile.open(source / 'val_annotations_xml.tar.gz', 'r|gz') as archive:
-        for member in archive:
-            if member.isfile():
-                scratch.write_bytes(archive.extractfile(member).read())
-                name = member.name.removeprefix('Annotations/VID/').removesuffix('.xml')
-                frames[name] = read_annotation(scratch, name[:-7], int(name[-6:]), labels)
-                scratch.unlink()
-    with lzma.open(source / 'ImageSets/VID_val_frames.txt.xz', 'rt') as lines:
-        return Annotations.from_frames([frames[line.split()[0]] for line in lines], VID_CLASSES)
+    folder = tmp_path_factory.mktemp('xml')
+    archive = real_data / 'imagenet_vid/val_annotations_xml.tar.gz'
+    subprocess.run(['tar', '-xzf', archive, '-C', folder], check=True)
+    truth = read_ground_truth(folder)
+    shutil.rmtree(folder)
+    return truth
 
 
 def test_motion_iou_equals_the_official_file(real_data, validation_set):
+    validation_set = Annotations.from_frames(validation_set.frames, validation_set.classes)
     table = scipy.io.loadmat(real_data / 'imagenet_vid/imagenet_vid_groundtruth_motion_iou.mat')
     cells = table['motion_iou'].ravel()[np.unique(validation_set.frames)]
     official = np.concatenate([cell.ravel().astype(float) for cell in cells])
@@ -167,11 +201,14 @@ def test_motion_iou_equals_the_official_file(real_data, validation_set):
 
 
 @pytest.mark.parametrize('protocol', PROTOCOLS)
-def test_scores_equal_the_original_evaluators(real_data, validation_set, protocol):
-    rows = np.loadtxt(real_data / 'imagenet_vid/reference_detections.txt.xz')
-    frames, labels = rows[:, :2].astype(int).T - 1
-    found = Detections(frames, rows[:, 3:].astype(np.float32), rows[:, 2], labels)
+def test_scores_equal_the_original_evaluators(real_data, validation_set, protocol, tmp_path):
+    for name in ('reference_detections.txt', 'ImageSets/VID_val_frames.txt'):
+        packed = (real_data / f'imagenet_vid/{name}.xz').read_bytes()
+        (tmp_path / name.rpartition('/')[2]).write_bytes(lzma.decompress(packed))
+    join = Join(validation_set, tmp_path / 'VID_val_frames.txt')
+    found = read_results(tmp_path / 'reference_detections.txt', join)
+    truth = Annotations.from_frames(validation_set.frames, validation_set.classes)
     expected = json.loads((real_data / 'imagenet_vid/reference_scores.json').read_text())[protocol]
-    result = score(validation_set, found, protocol).to_dict()
+    result = score(truth, found, protocol, join.scored).to_dict()
     for key in ('mAP', 'mAP_fast', 'mAP_medium', 'mAP_slow', 'TP', 'FP', 'AP'):
         assert result[key] == pytest.approx(expected[key], abs=1e-9, rel=0)

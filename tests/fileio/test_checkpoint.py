@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from mmengine.config import ConfigDict
 from mmengine.logging import MessageHub
@@ -62,6 +63,11 @@ def test_code_is_refused(tmp_path, zipped):
     with pytest.raises(InputError, match='mkdir'):
         BaseModule(dict(type='Pretrained', checkpoint=str(path))).init_weights()
     assert not (tmp_path / 'ran').exists()
+
+
+def test_safetensors(tmp_path):
+    safetensors.torch.save_file({'weight': torch.ones(2)}, tmp_path / 'a.safetensors')
+    assert read_checkpoint(tmp_path / 'a.safetensors')['weight'].tolist() == [1, 1]
 
 
 def test_the_config_text_that_mmengine_would_execute_is_dropped(tmp_path):

@@ -8,7 +8,7 @@ from mmflowu.annotations import FrameAnnotation, Instance
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import atomic_write
 from mmflowu.fileio.flo import read_flo, write_flo
-from mmflowu.fileio.ilsvrc import VID_CLASSES, label_map, read_annotation
+from mmflowu.fileio.ilsvrc import VID_CLASSES, label_map, read_annotations
 from mmflowu.fileio.image import read_image
 
 FLO = b'PIEH' + struct.pack('<2i6f', 3, 1, 1.5, -2, 1e10, 0, 0, float('nan'))
@@ -52,7 +52,7 @@ def test_a_damaged_flo_is_named(tmp_path, content):
 def test_annotations_as_people_save_them(tmp_path, content):
     (tmp_path / 'a.xml').write_bytes(content)
     expected = FrameAnnotation('v', 7, 64, 48, (Instance((10, 20, 40, 30), 8, 3),))
-    assert read_annotation(tmp_path / 'a.xml', 'v', 7, label_map(VID_CLASSES)) == expected
+    assert read_annotations([(tmp_path / 'a.xml', 'v', 7)], label_map(VID_CLASSES)) == [expected]
 
 
 @pytest.mark.parametrize('suffix', ['.jpg', '.png', '.ppm'])
