@@ -110,7 +110,7 @@ def comparison_report(
         tallies.append([title, f'{reference:,}', *cells])
 
     method = (
-        f'Protocol {protocol}, on {scored.sum():,} frames of {len(present):,} videos. The intervals '
-        f'are over {resamples:,} resamples of the videos, not over seeds.'
+        f'Protocol {protocol}, on {scored.sum():,} frames of {len(present):,} videos. The '
+        f'intervals are over {resamples:,} resamples of the videos, not over seeds.'
     )
     return '\n\n'.join([method, markdown_table(accuracy), markdown_table(tallies)]) + '\n'

@@ -21,7 +21,7 @@ def reading(place: str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f'{place}: {error} is missing') from error
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f'{place}: {error}') from error
 
 
@@ -48,7 +48,9 @@ def read_cocovid(path: Path) -> GroundTruth:
         videos = _by_id(document.get('videos', []), path, 'videos')
         entries = list(document['annotations'])
         _by_id([entry for entry in entries if 'id' in entry], path, 'annotations')
-        classes = tuple(str(category['name']) for category in categories.values())
+        classes = tuple(category['name'] for category in categories.values())
+        if not all(name and isinstance(name, str) for name in classes):
+            raise ValueError(f'every category needs a name, and these are {classes}')
         names = {key: str(video.get('name', key)) for key, video in videos.items()}
         for kind, values in (('categories', classes), ('videos', names.values())):
             if len(set(values)) < len(values):

@@ -55,7 +55,7 @@ def read_annotations(
 def read_ilsvrc(folder: Path) -> GroundTruth:
     """Read the XML files below a folder: a sub-folder for each video, and a number for each frame.
 
-    The classes are VID's if the files name no others, and otherwise their names in sorted order.
+    The classes are VID's if the files use its WordNet ids, and otherwise their names, sorted.
     """
     for inner in ('Annotations', 'VID', 'val'):  # A whole download means its validation set.
         folder = folder / inner if (folder / inner).is_dir() else folder
@@ -79,7 +79,7 @@ def read_ilsvrc(folder: Path) -> GroundTruth:
 
     parsed = parse_all([file[0] for file in files], _parse)
     found = {item[0] for _, _, items in parsed for item in items}
-    classes = VID_CLASSES if found <= label_map(VID_CLASSES).keys() else tuple(sorted(found))
+    classes = VID_CLASSES if found & {*WORDNET_IDS.values()} else tuple(sorted(filter(None, found)))
     frames = _frames(files, parsed, label_map(classes), skip_other_classes=False)
     for file, frame in zip(files, frames, strict=True):
         frame.check(file[0])

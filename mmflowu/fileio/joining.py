@@ -65,7 +65,9 @@ class Join:
         """Like :meth:`frame`, counting from 0 whatever the ids are."""
         frames = self._video(video)
         if position not in range(len(frames)):
-            raise ValueError(f'the video {video} has {len(frames)} frames, and no frame {position}')
+            raise ValueError(
+                f'the video {video} has {len(frames)} frames, and no frame {position!r}'
+            )
         return next(iter(frames.values())) + int(position)
 
     @cached_property

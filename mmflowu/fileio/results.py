@@ -1,5 +1,6 @@
 """Files of detections."""
 
+import io
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -67,6 +68,8 @@ def _translate(values: np.ndarray, look_up: Callable[[Any], int], place: Place) 
 
 def _read_devkit(path: Path, join: Join) -> tuple[Detections, Place]:
     table = Table(path, 'frame class score x1 y1 x2 y2', None, exact=True)
+    if not len(table.rows):
+        raise InputError(f'{path} is empty')
     frames = _translate(table.integers(0), join.frame_with_id, table.place)
     labels = _translate(table.integers(1), join.label, table.place)
     boxes, scores = table.rows[:, 3:].astype(np.float32), table.rows[:, 2].copy()
@@ -123,13 +126,15 @@ class _Collector:
 def _read_lines(path: Path, join: Join) -> tuple[Detections, Place]:
     """A line for each frame: ``video``, ``frame`` from 0, ``boxes``, ``scores`` and ``labels``."""
     collector = _Collector()
-    for number, line in enumerate(read_text(path).split('\n'), 1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if line.strip():
             with reading(place := f'{path}:{number}'):
                 entry = parse_json(line, place)
                 frame = join.nth_frame(entry['video'], entry['frame'])
                 labels = [join.label(name) for name in entry['labels']]
                 collector.add(place, frame, entry['boxes'], entry['scores'], labels)
+    if not collector.frames:
+        raise InputError(f'{path} is empty')
     return collector.result()
 
 

@@ -22,6 +22,7 @@ class Table:
     def __init__(self, path: Path, layout: str, delimiter: str | None, exact: bool) -> None:
         self.path = path
         width = len(layout.split())
+        expected = f'expected the numbers {layout!r}, separated by {delimiter or " "!r}'
         try:
             with warnings.catch_warnings(), path.open(encoding='utf-8-sig') as file:
                 warnings.simplefilter('ignore')  # NumPy's, that the file is empty.
@@ -33,10 +34,10 @@ class Table:
             raise InputError(f'{path} is not UTF-8 text; save it as UTF-8') from error
         except ValueError as error:
             place = self.place(self._first_odd_row(delimiter))
-            raise InputError(f'{place}: expected the numbers {layout!r} in every row') from error
+            raise InputError(f'{place}: {expected}') from error
         self.rows = rows if len(rows) else np.empty((0, width))
         if self.rows.shape[1] < width or (exact and self.rows.shape[1] > width):
-            raise InputError(f'{self.place(0)}: expected the numbers {layout!r} in every row')
+            raise InputError(f'{self.place(0)}: {expected}')
         self.refuse(~np.isfinite(self.rows).all(1), 'a number is not finite')
 
     def integers(self, column: int) -> np.ndarray:

@@ -159,6 +159,8 @@ def test_a_class_map_renames_and_drops(score, files):
             lambda c: c['annotations'][3].update(bbox=[1, 1, -2, 2]),
             r'\[3\]: .* inverted',
         ),
+        ('coco.json', lambda c: c['images'][0].update(width=1e999), 'image 1: .* infinity'),
+        ('coco.json', lambda c: c['categories'][0].update(name=None), 'needs a name'),
         ('mot/a/gt/gt.txt', ('2,1,20', '1,1,20'), r'gt\.txt:2: frame 1 has the id 1 twice'),
         ('mot/a/gt/gt.txt', ('2,1,20', '9,1,20'), r'gt\.txt:2: the sequence has no frame 9'),
         ('xml/b/000000.xml', ('<xmin>9', '<xmin>99'), r'000000\.xml has the inverted box'),
@@ -169,6 +171,19 @@ def test_errors_name_the_file_and_the_entry(score, files, name, change, message)
     arguments = ('coco.json', name) if name.startswith('found') else (name.partition('/')[0],)
     with pytest.raises(SystemExit, match=message):
         score(*arguments)
+
+
+@pytest.mark.parametrize('name', ['found.txt', 'found.jsonl'])
+def test_a_failed_export_is_not_scored_as_0(score, files, name):
+    (files / name).write_text('\n')
+    with pytest.raises(SystemExit, match='is empty'):
+        score('coco.json', name)
+
+
+def test_a_stray_class_among_vids_does_not_renumber_them(score, files):
+    edit(files / 'xml/a/000000.xml', ('person', 'n02084071'))
+    with pytest.raises(SystemExit, match=r"000000\.xml: the class 'person'"):
+        score('xml')
 
 
 def test_the_report_names_its_protocol_and_needs_no_torch(files):
