@@ -42,7 +42,9 @@ def open_annotations(args: Namespace) -> tuple['Annotations', 'Join']:
 
 
 def open_detections(path: Path, join: 'Join') -> 'Detections':
-    """Read a result file, and say what of it the user's options leave out."""
+    """Read a result file, and say what is left out of it or missing from it."""
+    import numpy as np
+
     from mmflowu.fileio.joining import DROPPED
     from mmflowu.fileio.results import read_results
 
@@ -51,6 +53,12 @@ def open_detections(path: Path, join: 'Join') -> 'Detections':
     for option, mask in left_out.items():
         if mask.any():
             print(f'{path}: {option} leaves out {mask.sum():,} detections', file=sys.stderr)
+    has_detections = np.bincount(found.frames, minlength=len(join.scored)) > 0
+    videos = np.array([frame.video for frame in join.truth.frames])
+    if len(empty := np.setdiff1d(videos[join.scored], videos[has_detections])):
+        print(
+            f'{path}: {len(empty)} videos have no detections, such as {empty[0]}', file=sys.stderr
+        )
     return found
 
 

@@ -39,9 +39,10 @@ class Matcher:
         iou = paired_iou(detections.boxes[det] + self._offset, self._boxes[box])
         eligible = own_class[box] & (iou >= self._thresholds[box])
 
-        verdicts = []
+        verdicts: list[tuple[np.ndarray, np.ndarray]] = []
         for in_range, empty_weight in ranges:
-            won, claimed = self._claim(det[eligible], box[eligible], iou[eligible], in_range)
+            if not verdicts or self._protocol.ties_prefer_range:
+                won, claimed = self._claim(det[eligible], box[eligible], iou[eligible], in_range)
             hit = np.zeros(count, bool)
             hit[won] = in_range[claimed]
             miss = np.full(count, empty_weight)

@@ -150,9 +150,12 @@ def _ranges(
 
 def _rank(detections: Detections) -> Detections:
     """Sort by falling score. Ties go by frame and box, so the input's order has no effect."""
-    order = np.argsort(-detections.scores)
-    same = np.diff(detections.scores[order]) == 0
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))[: len(order)]
-    ties = detections[order[tied]]
-    order[tied] = order[tied][np.lexsort((*ties.boxes.T[::-1], ties.frames, -ties.scores))]
+    # One integer for score and frame sorts several times faster than six columns do.
+    score_ranks = np.unique(-detections.scores, return_inverse=True)[1]
+    keys = score_ranks.astype(np.int64) << 32 | detections.frames
+    order = np.argsort(keys)
+    same = np.diff(keys[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    ties = order[tied]
+    order[tied] = ties[np.lexsort((*detections.boxes[ties].T[::-1], keys[ties]))]
     return detections[order]

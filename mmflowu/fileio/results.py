@@ -89,7 +89,10 @@ def _read_npz(path: Path, join: Join) -> tuple[Detections, Place]:
         if saved['format'] > _NPZ_FORMAT:
             raise ValueError('it comes from a newer mmflowu; please upgrade')
         names = zip(saved['videos'].tolist(), saved['frame_ids'].tolist(), strict=True)
-        frames = np.array([join.frame(*name) for name in names], np.int32)[saved['frames']]
+        tested = np.array([join.frame(*name) for name in names], np.int32)
+        if untested := join.scored.sum() - join.scored[tested].sum():
+            raise ValueError(f'{untested:,} annotated frames were not tested; choose with --frames')
+        frames = tested[saved['frames']]
         labels = _translate(saved['labels'], lambda i: join.label(str(saved['classes'][i])), place)
         return Detections(frames, saved['boxes'], saved['scores'], labels), place
 

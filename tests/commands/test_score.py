@@ -2,11 +2,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from mmflowu.annotations import Detections, FrameAnnotation
 from mmflowu.cli import main
 from mmflowu.datasets import AnnotatedVideos
 from mmflowu.errors import InputError
+from mmflowu.fileio.results import write_npz
 
 # Seven boxes, three of them fast. The misses weigh 1 each overall.
 EXPECTED = {'mAP': (1 + 3 / 4 + 3 / 4) / 7, 'mAP_fast': 1 / 3, 'mAP_medium': None, 'TP': 3, 'FP': 1}
@@ -184,6 +187,15 @@ def test_a_stray_class_among_vids_does_not_renumber_them(score, files):
     edit(files / 'xml/a/000000.xml', ('person', 'n02084071'))
     with pytest.raises(SystemExit, match=r"000000\.xml: the class 'person'"):
         score('xml')
+
+
+def test_saved_predictions_say_which_frames_were_tested(score, files):
+    frames = [FrameAnnotation('b', time, 0, 0, ()) for time in (0, 1)]
+    found = Detections(np.array([0]), np.float32([[9, 5, 49, 45]]), np.array([0.9]), np.array([1]))
+    write_npz(files / 'b.npz', frames, ['car', 'person'], found)
+    assert score('xml/b', 'b.npz') == EXPECTED | {'mAP': 1, 'mAP_fast': None, 'TP': 1, 'FP': 0}
+    with pytest.raises(SystemExit, match='3 annotated frames were not tested'):
+        score('xml', 'b.npz')
 
 
 def test_the_report_names_its_protocol_and_needs_no_torch(files):
