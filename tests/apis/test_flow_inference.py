@@ -206,4 +206,6 @@ def test_the_other_presets_on_real_data(benchmark):
     assert (
         benchmark('kalman-fast', 'sintel')['EPE'] <= 0.75 * benchmark('farneback', 'sintel')['EPE']
     )
-    assert benchmark('flownetu-slim', 'middlebury')['EPE'] <= 0.90
+    slim = benchmark('flownetu-slim', 'middlebury')
+    assert slim['EPE'] <= 0.90
+    assert slim['AUC'] <= 0.53

@@ -7,15 +7,14 @@ from mmflowu.errors import InputError
 from mmflowu.models.flow.base import FlowEstimator, check_pair
 from mmflowu.models.flow.losses import pool_target
 from mmflowu.ops import matrices, warp
-from mmflowu.ops.filters import blur, blur_widely, enlarge, halve, pool
+from mmflowu.ops.filters import enlarge, halve, pool
 from mmflowu.ops.pooling import pool_evidence
 from mmflowu.registry import MODELS
 from mmflowu.structures import FlowField
 
 # In grey levels.
 _CONTRAST, _NOISE_FLOOR, _MID_GREY = 150.0, 2.0, 110.0
-# The weights of the parts of a refined covariance.
-_OWN, _SPREAD, _MOVED = 1.0, 4.0, 2.0
+_PASSES, _POOL_DISTANCES = 3, (2, 1, 1)
 
 
 @MODELS.register_module()
@@ -29,7 +28,7 @@ class CoarseToFine(FlowEstimator):
         net: A :class:`FlowNetU`. All levels share its weights.
         min_size: The pyramid ends before the frames' shorter side would fall below this.
         downscale: Stop at the level that is this many times smaller than the frames: 1, 2, 4, ...
-        refine: For inference. Go over each coarse level twice, and after every step pool the flow
+        refine: For inference. Go over each coarse level three times, and after each step pool flow
             among neighbours by its variance. The network never sees the flow that it corrects, so
             without this the noise of each step stays in.
         init_cfg: MMEngine's initialisation config.
@@ -72,7 +71,7 @@ class CoarseToFine(FlowEstimator):
             pyramid.append((2 * scale, halve(frames[0]), halve(frames[1])))
         pyramid = [level for level in reversed(pyramid) if level[0] >= self.downscale]
         if self.refine:
-            pyramid = [level for level in pyramid for _ in range(2)][:-1]
+            pyramid = [level for level in pyramid for _ in range(_PASSES)][: 1 - _PASSES]
 
         field = FlowField(torch.zeros(len(key), 2, 1, 1, device=key.device), None, (1, 1))
         logs = []
@@ -96,19 +95,15 @@ class CoarseToFine(FlowEstimator):
 
 
 def _pooled(field: FlowField, frame: Tensor) -> FlowField:
-    """Pool the flow, and widen the covariance where the neighbours disagree."""
+    """Let each cell lean on those neighbours that are much surer than it is."""
     if field.cov is None:
         raise InputError('CoarseToFine(refine=True) needs a network with a variance')
     cov = matrices.pack(field.cov)
     while frame.shape[-1] > cov.shape[-1] or frame.shape[-2] > cov.shape[-2]:
         frame = pool(frame)
     information = matrices.invert(cov) / (cov[:, :1] + cov[:, 2:])
-    flow = pool_evidence(matrices.information_form(information, field.flow), frame, (2, 1))
-
-    spread = blur_widely((flow - blur_widely(flow)).square().sum(1, keepdim=True).sqrt())
-    moved = blur((flow - field.flow).square().sum(1, keepdim=True))
-    cov = matrices.plus_identity(_OWN * cov, _SPREAD * spread.square() + _MOVED * moved)
-    return FlowField(flow, matrices.unpack(cov), field.stride)
+    flow = pool_evidence(matrices.information_form(information, field.flow), frame, _POOL_DISTANCES)
+    return FlowField(flow, field.cov, field.stride)
 
 
 def _even_contrast(key: Tensor, ref: Tensor) -> tuple[Tensor, Tensor]:
