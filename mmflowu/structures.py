@@ -24,14 +24,17 @@ class FlowField:
 
     def resample(self, size: Sequence[int], stride: tuple[float, float]) -> 'FlowField':
         """Return the same motion on another grid over the frames, in that grid's cells."""
+        if (tuple(size), tuple(stride)) == (self.flow.shape[-2:], self.stride):
+            return self
         scale_y, scale_x = self.stride[0] / stride[0], self.stride[1] / stride[1]
         centres = cell_centres(size, self.flow.device)
         positions = centres / centres.new_tensor([scale_x, scale_y]).view(2, 1, 1)
         positions = positions.expand(len(self.flow), -1, -1, -1)
-        flow, cov = sample(self.flow, positions), self.cov
+        # Scaling comes first, because the new grid is often the full frame.
+        flow, cov = transform_flow(self.flow, ((scale_x, 0), (0, scale_y)), self.cov)
         if cov is not None:
             cov = sample(cov.flatten(1, 2), positions).unflatten(1, (2, 2))
-        return FlowField(*transform_flow(flow, ((scale_x, 0), (0, scale_y)), cov), stride)
+        return FlowField(sample(flow, positions), cov, stride)
 
     def std(self) -> Tensor | None:
         """Return ``sqrt(var_x + var_y)`` (Eq. 7) as ``(N, H, W)``, in pixels of the frames."""

@@ -21,8 +21,9 @@ def main() -> None:
 
     with exit_on_error():
         times = time_flow(args.images, args.device, args.batch_size, args.threads, args.rounds)
-    for name, milliseconds in times.items():
-        print(f'{name:22}{milliseconds:8.1f} ms a pair')
+    print(f'{"ms a pair":22}{"own grid":>10}{"every pixel":>13}')
+    for name, row in times.items():
+        print(f'{name:22}{row["own_grid"]:10.1f}{row["every_pixel"]:13.1f}')
     args.out.parent.mkdir(parents=True, exist_ok=True)
     args.out.write_text(json.dumps({'flow_ms': times}, indent=2))
 

@@ -1,7 +1,6 @@
 """Times the flow estimators beside OpenCV's, in one run."""
 
 import time
-from statistics import median
 
 import cv2
 import numpy as np
@@ -22,8 +21,8 @@ _MODELS: dict[str, str | dict] = {
 @torch.inference_mode()
 def time_flow(
     images: list[str] | None, device: str, batch_size: int, threads: int, rounds: int
-) -> dict[str, float]:
-    """Return each estimator's median milliseconds from a pair on ``device`` to its field.
+) -> dict[str, dict[str, float]]:
+    """Return each estimator's median milliseconds for a pair, to its own grid and to every pixel.
 
     The estimators take turns, so that a busy machine slows them alike. Without ``images`` the pair
     is a generated one of Sintel's size.
@@ -37,10 +36,14 @@ def time_flow(
     key, ref = (frame.repeat(batch_size, 1, 1, 1).to(device) for frame in pair)
 
     estimators = {name: build_estimator(model).to(device) for name, model in _MODELS.items()}
-    times: dict[str, list[float]] = {name: [] for name in estimators}
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in estimators}
     for _ in range(1 + rounds):
         for name, estimator in estimators.items():
             start = time.perf_counter()
-            estimator(key, ref).flow[0, 0, 0, 0].item()  # Waits for a GPU.
-            times[name].append(1000 * (time.perf_counter() - start) / batch_size)
-    return {name: median(values[1:]) for name, values in times.items()}
+            field = estimator(key, ref)
+            field.flow[0, 0, 0, 0].item()  # Waits for a GPU.
+            estimated = time.perf_counter()
+            field.resample(key.shape[-2:], (1, 1)).flow[0, 0, 0, 0].item()
+            times[name].append((estimated - start, time.perf_counter() - start))
+    medians = {name: np.median(values[1:], 0) * 1000 / batch_size for name, values in times.items()}
+    return {name: {'own_grid': own, 'every_pixel': full} for name, (own, full) in medians.items()}
