@@ -23,7 +23,8 @@ train_cfg = dict(
     type='mmflowu.TrainLoop', max_iters=150_000, global_batch_size=128, val_interval=5000
 )
 auto_scale_lr = dict(enable=False, base_batch_size=128)
-optim_wrapper = dict(optimizer=dict(type='Adam', lr=1e-4, weight_decay=4e-4))
+# FlowNet's usual decay of 4e-4 goes with a loss that sums over pixels, about 100 times this one.
+optim_wrapper = dict(optimizer=dict(type='Adam', lr=1e-4, weight_decay=4e-6))
 param_scheduler = dict(
     type='MultiStepLR', by_epoch=False, milestones=[50_000, 65_000, 100_000, 125_000], gamma=0.5
 )

@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -136,12 +138,26 @@ def test_the_previous_pair_helps_in_noise_and_does_no_harm_after_a_cut(name):
     assert error(cut, -4, 1) < 0.2
 
 
-def test_it_serves_fgfa_in_training(build, sample):
-    model, clip = build(motion='kalman-fast').train(), torch.cat([shifted(0, 0), shifted(4, 0)])
+@pytest.mark.parametrize('name', ['kalman-fast', 'flownetu-slim'])
+def test_a_preset_serves_fgfa_in_training(build, sample, name):
+    model, clip = build(motion=name).train(), torch.cat([shifted(0, 0), shifted(4, 0)])
     loss, log = model.parse_losses(model.loss([clip], [sample(clip)]))
     loss.backward()
     assert 0.4 < log['gate'] < 0.5
+    assert all(p.grad.isfinite().all() for p in model.motion.parameters())
     assert model.detector.backbone.conv1.weight.grad.abs().sum() > 0
+
+
+@PRESETS
+def test_covariances_stay_positive_definite_through_graphics_fades_and_cuts(name):
+    y, x = np.mgrid[:90, :130]
+    stripes = [tensor(np.uint8(255 * ((x + y + 2 * t) % 64 < 32))) for t in (0, 0, 0, 1, 2)]
+    frames = [*stripes, 0 * stripes[0], 0 * stripes[0], shifted(0, 0)[..., :90, :130], *stripes[:2]]
+    model, field = build_estimator(name), None
+    for key, ref in itertools.pairwise(frames):
+        field = model.follow(key, ref, field)
+        assert field.flow.isfinite().all()
+        assert (eigenvalues(field) > 0).all()
 
 
 @pytest.mark.parametrize('settings', [dict(stride=3), dict(iterations=0)])

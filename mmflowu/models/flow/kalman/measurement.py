@@ -13,11 +13,11 @@ _KEPT_BRIGHTNESS = 0.05
 _SENSOR_NOISE = 6.0
 _MIN_NOISE_VAR = 0.2
 _LINEARISATION_VAR = 0.4  # In cells squared: the error of a straight-line model of the image.
-_FIXED_NOISE_VAR = 2500.0
-_OUTSIDE_COST = 0.3
-_COST_WINDOW = (1, 2, 3)
+_FIXED_NOISE_VAR = 2500.0  # In grey levels squared, when the noise is not estimated.
+_OUTSIDE_COST = 0.3  # Between a good and a bad match, so that flow may leave the frame.
+_COST_WINDOW = (1, 2, 3)  # Windows are the steps of `blur`.
 _NARROW_WINDOW, _WIDE_WINDOW = (1, 1), (1, 2, 3, 4)
-_WINDOW_SAMPLES = 250.0
+_WINDOW_SAMPLES = 250.0  # How many measurements a window counts as.
 _SURROUND = 0.15  # The weight of a narrow window's wider surroundings.
 
 
@@ -72,9 +72,8 @@ class Level:
         ``flow`` may be on a grid of half this level's size; the result is on the grid of ``flow``.
         """
         innovation = self._innovation(flow)
-        gradient = _gradient(torch.add(self.key, innovation, alpha=0.5)).nan_to_num_(
-            0
-        )  # Of the mean.
+        mean_image = torch.add(self.key, innovation, alpha=0.5)
+        gradient = _gradient(mean_image).nan_to_num_(0)
         noise_var = innovation.square()
         if self.estimate_noise:
             for slope in gradient.split(1, dim=1):

@@ -12,10 +12,9 @@ from mmflowu.ops.matrices import information_form, invert, plus_identity
 from mmflowu.ops.pooling import pool_evidence
 
 _TIE = 4e-4  # What the last candidate must gain over the first.
-_MIN_COST = 0.0125
-_MIN_VAR = 0.025
-_DISAGREEMENT = 0.75
-_SURROUND = 3.0
+_MIN_COST, _MIN_VAR = 0.0125, 0.025  # Floors, so that no single cell outvotes all others.
+_DISAGREEMENT = 0.75  # The doubt that a squared cell of forward-backward error adds.
+_SURROUND = 3.0  # The weight of the wider surroundings, against the cell's own 1.
 
 
 def search(level: Level, flow: Tensor, radius: int) -> Tensor:
@@ -80,9 +79,8 @@ def _one_hot_minimum(costs: Tensor) -> tuple[Tensor, Tensor]:
 
     On the CPU this is several times faster than ``argmin`` and ``gather``.
     """
-    costs += (
-        _TIE * torch.arange(costs.shape[1], device=costs.device).view(-1, 1, 1) / costs.shape[1]
-    )
+    count = costs.shape[1]
+    costs += _TIE * torch.arange(count, device=costs.device).view(-1, 1, 1) / count
     least = costs.amin(1, keepdim=True)
     marks = torch.sub(least, costs, out=costs).sign_().add_(1)
     return marks.div_(marks.sum(1, keepdim=True)), least
