@@ -135,7 +135,8 @@ def find_folder(stage: Stage) -> RunFolder:
 
 def _fingerprint(cfg: Config) -> str:
     """Hash the settings and the starting weights that decide a stage's result."""
-    facts = {key: _look_up(cfg.to_dict(), key) for key in _DECISIVE_KEYS}
+    settings = cfg.to_dict()
+    facts = {key: _look_up(settings, key) for key in _DECISIVE_KEYS}
     if cfg.get('auto_scale_lr', {}).get('enable'):
         facts['auto_scale_lr'] = cfg.auto_scale_lr.base_batch_size
     facts['weights'] = {

@@ -7,7 +7,7 @@ from typing import Any
 import mmengine.runner
 from mmengine.device import get_device
 from mmengine.dist import master_only
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.model import MMDistributedDataParallel
 from mmengine.optim import OptimWrapper
 from mmengine.visualization import Visualizer
 from torch import nn
@@ -15,7 +15,7 @@ from torch import nn
 from mmflowu import __version__
 from mmflowu.compat.checkpoints import load_checkpoint, use_safe_checkpoint_loader
 from mmflowu.engine.train_loop import TrainLoop
-from mmflowu.engine.weights import digest, load_part, non_finite
+from mmflowu.engine.weights import digest, load_part, non_finite, unwrapped
 from mmflowu.errors import DivergedError
 from mmflowu.fileio.checkpoint import FORMAT_VERSION, write_checkpoint
 
@@ -31,7 +31,7 @@ class Runner(mmengine.runner.Runner):
     @property
     def bare_model(self) -> nn.Module:
         """The model without its distributed wrapper."""
-        return self.model.module if is_model_wrapper(self.model) else self.model
+        return unwrapped(self.model)
 
     def load_checkpoint(self, filename: str, map_location: Any = 'cpu') -> dict:
         """Load the whole model. Any missing, spare or misshapen weight is an error."""

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mmengine.model import is_model_wrapper
 from mmengine.runner import BaseLoop, TestLoop, ValLoop, autocast
 
+from mmflowu.engine.weights import unwrapped
 from mmflowu.errors import InputError
 from mmflowu.models import VideoStream
 from mmflowu.registry import LOOPS
@@ -18,8 +18,7 @@ class _StreamLoop(BaseLoop):
     def run(self) -> dict:
         if self.dataloader.dataset.test_mode is not True:
             raise InputError(f'{self.phase}_dataloader.dataset needs test_mode=True')
-        model = self.runner.model
-        self._stream = VideoStream(model.module if is_model_wrapper(model) else model)
+        self._stream = VideoStream(unwrapped(self.runner.model))
         return super().run()
 
     def run_iter(self, idx: int, data_batch: Any) -> None:

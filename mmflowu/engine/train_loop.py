@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 from mmengine.dataset import BaseDataset
-from mmengine.model import is_model_wrapper
 from mmengine.runner import IterBasedTrainLoop, Runner
 
 from mmflowu.datasets.clips import ClipDataset
 from mmflowu.engine.draws import Draws, Positions, reseed
+from mmflowu.engine.weights import unwrapped
 from mmflowu.errors import DivergedError, InputError
 from mmflowu.registry import DATASETS, LOOPS
 
@@ -66,7 +66,7 @@ class TrainLoop(IterBasedTrainLoop):
         )
 
         dataset = DATASETS.build(dataloader['dataset'])
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
+        model = unwrapped(runner.model)
         for part in leaf_datasets(dataset):
             if isinstance(part, ClipDataset):
                 part.window = getattr(model, 'window', (0, 0))

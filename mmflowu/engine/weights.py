@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
+from mmengine.model import is_model_wrapper
 from torch import Tensor, nn
 
 from mmflowu.compat.checkpoints import load_checkpoint
@@ -57,6 +59,11 @@ def check_fit(module: nn.Module, weights: Weights, source: object, spare: bool =
         raise InputError(
             f'The weights of {source} do not fit {type(module).__name__}: {"; ".join(found)}'
         )
+
+
+def unwrapped(model: nn.Module) -> Any:
+    """Return a model without its distributed wrapper."""
+    return model.module if is_model_wrapper(model) else model
 
 
 def part_of(model: nn.Module, part: str) -> nn.Module:

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from mmflowu.evaluation.motion import MOTION_RANGES
+from mmflowu.evaluation.motion import MOTIONS
 from mmflowu.evaluation.scoring import COUNT_THRESHOLD, Verdicts, precision_envelope, summarise
 from mmflowu.evaluation.tables import markdown_table
 
 Run = Sequence[Verdicts]
-MOTIONS = ('all', *MOTION_RANGES)
 RECALLS = np.arange(1, 201) / 200
 
 
@@ -48,7 +47,7 @@ def resampled_map(run: Run, motion: str, videos: np.ndarray, counts: np.ndarray)
     for v in run:
         if v.motion != motion or not len(v.positives):
             continue
-        positives = counts[:, videos[v.positives]].sum(1)
+        positives = counts @ np.bincount(videos[v.positives], minlength=counts.shape[1])
         hit_videos = videos[v.ranked.frames[v.hit]]
         # A miss matters only by its video and by the number of hits before it.
         misses = np.flatnonzero(v.miss > 0)

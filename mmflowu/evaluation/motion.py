@@ -7,6 +7,7 @@ from mmflowu.evaluation.boxes import paired_iou
 
 # Both ends are inclusive, so a box exactly on a boundary is in two ranges.
 MOTION_RANGES = {'fast': (0.0, 0.7), 'medium': (0.7, 0.9), 'slow': (0.9, 1.0)}
+MOTIONS = ('all', *MOTION_RANGES)
 _REACH = 10
 
 

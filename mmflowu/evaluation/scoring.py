@@ -8,7 +8,7 @@ import numpy as np
 
 from mmflowu.annotations import Annotations, Detections
 from mmflowu.evaluation.matching import Matcher
-from mmflowu.evaluation.motion import MOTION_RANGES, motion_iou
+from mmflowu.evaluation.motion import MOTION_RANGES, MOTIONS, motion_iou
 from mmflowu.evaluation.protocols import get_protocol
 
 COUNT_THRESHOLD = 0.5
@@ -98,7 +98,7 @@ def judge(
 
 def summarise(all_verdicts: Iterable[Verdicts], protocol: str) -> Scores:
     """Reduce the results of :func:`judge` to scores."""
-    ap: dict[str, dict[str, float]] = {name: {} for name in ('all', *MOTION_RANGES)}
+    ap: dict[str, dict[str, float]] = {name: {} for name in MOTIONS}
     true_positives = false_positives = 0
     for v in all_verdicts:
         if len(v.positives):

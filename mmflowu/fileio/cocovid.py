@@ -2,27 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from mmflowu.annotations import NO_TRACK, FrameAnnotation, GroundTruth, Instance
 from mmflowu.errors import InputError
-from mmflowu.fileio.files import parse_json, read_text
-
-
-@contextmanager
-def reading(place: str) -> Iterator[None]:
-    """Blame a missing or misshapen JSON value on ``place``."""
-    try:
-        yield
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f'{place}: {error} is missing') from error
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
-        raise InputError(f'{place}: {error}') from error
+from mmflowu.fileio.files import parse_json, read_text, reading
 
 
 def corners(bbox: list) -> tuple[float, float, float, float]:

@@ -35,6 +35,19 @@ def parse_json(text: str, place: object) -> Any:
         raise InputError(f'{place} is not valid JSON: {error}') from error
 
 
+@contextmanager
+def reading(place: str) -> Iterator[None]:
+    """Blame a missing or misshapen value on ``place``."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f'{place}: {error} is missing') from error
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f'{place}: {error}') from error
+
+
 def read_rows(path: str | Path) -> list[tuple[str, list[str]]]:
     """Return the lines of a UTF-8 file that are not blank, as ('path:line', words)."""
     lines = read_text(path).splitlines()

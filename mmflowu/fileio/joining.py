@@ -8,7 +8,7 @@ import numpy as np
 
 from mmflowu.annotations import GroundTruth
 from mmflowu.errors import InputError
-from mmflowu.fileio.files import parse_json, read_rows, read_text
+from mmflowu.fileio.files import parse_json, read_rows, read_text, reading
 from mmflowu.fileio.ilsvrc import label_map
 
 DROPPED = -1
@@ -77,15 +77,15 @@ class Join:
             videos[frame.video][frame.frame_id] = index
         return dict(videos)
 
+    @cached_property
+    def _names(self) -> set[str]:
+        return {frame.video for frame in self.truth.frames}
+
     def _video(self, name: str) -> dict[int, int]:
         """A video also goes by the last part of its path, with or without a file's extension."""
         if name not in self._videos:
             short = (PurePosixPath(name).name, PurePosixPath(name).stem)
-            matches = {
-                frame.video
-                for frame in self.truth.frames
-                if frame.video.rpartition('/')[2] in short
-            }
+            matches = [video for video in self._names if video.rpartition('/')[2] in short]
             if len(matches) != 1:
                 raise ValueError(f'the annotations have {len(matches) or "no"} videos named {name}')
             self._videos[name] = self._videos[matches.pop()]
@@ -99,7 +99,7 @@ class Join:
         whole_videos = all(len(words) != 4 or words[2] == '0' for _, words in rows)
         for place, words in rows:
             video, _, frame = words[0].rpartition('/')
-            try:
+            with reading(place):
                 if len(words) == 4 and not whole_videos:
                     indices = [self.frame(words[0], int(words[2]))]
                 elif (
@@ -113,8 +113,6 @@ class Join:
                     for number, index in enumerate(indices, int(float(words[1]))):
                         if numbers.setdefault(number, index) != index:
                             raise ValueError(f'two frames have the number {number}')
-            except ValueError as error:
-                raise InputError(f'{place}: {error}') from error
         if any(self._frame_of_id.get(number) != index for number, index in numbers.items()):
             self._frame_of_id = dict(numbers.items())
 
@@ -125,9 +123,8 @@ class Join:
         for source, target in mapping.items():
             if target is not None and str(target) not in labels:
                 raise InputError(f'{path}: the annotations have no class {target!r}')
-            label = DROPPED if target is None else labels[str(target)]
-            self._labels[source] = label
-            if source.isdecimal():
-                # The detector's numbers are not the annotations', so none may be taken for theirs.
-                self._labels = {k: v for k, v in self._labels.items() if isinstance(k, str)}
-        self._labels.update({int(k): self._labels[k] for k in mapping if k.isdecimal()})
+            self._labels[source] = DROPPED if target is None else labels[str(target)]
+        if numbers := {int(k): self._labels[k] for k in mapping if k.isdecimal()}:
+            # The detector's numbers are not the annotations', so none may be taken for theirs.
+            self._labels = {k: v for k, v in self._labels.items() if isinstance(k, str)}
+            self._labels.update(numbers.items())

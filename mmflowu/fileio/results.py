@@ -10,8 +10,8 @@ import numpy as np
 
 from mmflowu.annotations import Detections, FrameAnnotation
 from mmflowu.errors import InputError
-from mmflowu.fileio.cocovid import corners, reading
-from mmflowu.fileio.files import atomic_write, parse_json, read_text
+from mmflowu.fileio.cocovid import corners
+from mmflowu.fileio.files import atomic_write, parse_json, read_text, reading
 from mmflowu.fileio.joining import Join
 from mmflowu.fileio.table import Table
 
@@ -101,29 +101,23 @@ class _Collector:
     """Gathers entries, each with any number of detections in one frame."""
 
     def __init__(self) -> None:
-        self.places: list[str] = []
-        self.frames: list[int] = []
+        self.places: dict[int, str] = {}  # By frame.
         self.parts: list[tuple[np.ndarray, ...]] = []
-        self._seen: set[int] = set()
 
     def add(self, place: str, frame: int, boxes: list, scores: list, labels: list[int]) -> None:
-        if frame in self._seen:
+        if frame in self.places:
             raise ValueError('this frame has an earlier entry')
         if not len(boxes) == len(scores) == len(labels):
             raise ValueError('the numbers of boxes, scores and labels differ')
-        self._seen.add(frame)
-        self.places.append(place)
-        self.frames.append(frame)
+        self.places[frame] = place
         corners = np.array(boxes, np.float32).reshape(len(boxes), 4)
         self.parts.append((corners, np.array(scores, float), np.array(labels, np.int32)))
 
     def result(self) -> tuple[Detections, Place]:
         empty = (np.empty((0, 4), np.float32), np.empty(0), np.empty(0, np.int32))
-        entries = np.repeat(np.arange(len(self.parts)), [len(part[1]) for part in self.parts])
+        frames = np.repeat(np.fromiter(self.places, int), [len(part[1]) for part in self.parts])
         columns = map(np.concatenate, zip(empty, *self.parts, strict=True))
-        return Detections(np.array(self.frames, int)[entries], *columns), lambda i: self.places[
-            entries[i]
-        ]
+        return Detections(frames, *columns), lambda i: self.places[frames[i]]
 
 
 def _read_lines(path: Path, join: Join) -> tuple[Detections, Place]:
@@ -136,7 +130,7 @@ def _read_lines(path: Path, join: Join) -> tuple[Detections, Place]:
                 frame = join.nth_frame(entry['video'], entry['frame'])
                 labels = [join.label(name) for name in entry['labels']]
                 collector.add(place, frame, entry['boxes'], entry['scores'], labels)
-    if not collector.frames:
+    if not collector.places:
         raise InputError(f'{path} is empty')
     return collector.result()
 

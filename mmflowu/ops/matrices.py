@@ -15,11 +15,6 @@ def times(matrix: Tensor, vector: Tensor) -> Tensor:
     return (matrix[:, :2] * vector[:, :1]).addcmul_(matrix[:, 1:], vector[:, 1:])
 
 
-def outer(vector: Tensor) -> Tensor:
-    """Return ``v v^T``."""
-    return torch.cat([vector * vector[:, :1], vector[:, 1:].square()], dim=1)
-
-
 def plus_identity(matrix: Tensor, scale: Tensor | float) -> Tensor:
     """Return ``M + scale * I``."""
     matrix = matrix.clone()
@@ -46,3 +41,13 @@ def unpack(matrix: Tensor) -> Tensor:
 def pack(matrix: Tensor) -> Tensor:
     """Undo :func:`unpack`."""
     return torch.cat([matrix[:, 0], matrix[:, 1, 1:]], dim=1)
+
+
+def trace(matrix: Tensor) -> Tensor:
+    """Return ``xx + yy`` as ``(N, 1, H, W)``."""
+    return matrix[:, :1] + matrix[:, 2:]
+
+
+def squared_length(vector: Tensor) -> Tensor:
+    """Return ``v^T v`` as ``(N, 1, H, W)``."""
+    return vector.square().sum(1, keepdim=True)

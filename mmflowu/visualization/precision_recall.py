@@ -5,7 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mmflowu.evaluation.comparison import MOTIONS, RECALLS, Run, mean_precision
+from mmflowu.evaluation.comparison import RECALLS, Run, mean_precision
+from mmflowu.evaluation.motion import MOTIONS
 
 
 def plot_precision_recall(runs: Mapping[str, Run], protocol: str, path: Path) -> None:

@@ -101,7 +101,7 @@ def _pooled(field: FlowField, frame: Tensor) -> FlowField:
     cov = matrices.pack(field.cov)
     while frame.shape[-1] > cov.shape[-1] or frame.shape[-2] > cov.shape[-2]:
         frame = pool(frame)
-    information = matrices.invert(cov) / (cov[:, :1] + cov[:, 2:])
+    information = matrices.invert(cov) / matrices.trace(cov)
     flow = pool_evidence(matrices.information_form(information, field.flow), frame, _POOL_DISTANCES)
     return FlowField(flow, field.cov, field.stride)
 

@@ -169,7 +169,7 @@ def _swapped(x: Tensor) -> Tensor:
 
 def _disagreement(flow: Tensor) -> Tensor:
     """Return the squared distance by which going there and back misses the start."""
-    return warp(_swapped(flow), flow)[0].add_(flow).square_().sum(1, keepdim=True)
+    return matrices.squared_length(warp(_swapped(flow), flow)[0].add_(flow))
 
 
 def _advance(field: FlowField) -> FlowField:
@@ -189,8 +189,8 @@ def _fuse(flow: Tensor, cov: Tensor, expected: FlowField) -> tuple[Tensor, Tenso
     # An expectation counts only where it was very sure. One that is far off, as after a cut,
     # discredits itself.
     carried = matrices.pack(expected.cov)
-    surprise = (expected.flow - flow).square().sum(1, keepdim=True)
-    change = _TEMPORAL_VAR + _TEMPORAL_DOUBT * (carried[:, :1] + carried[:, 2:]) + surprise / 2
+    surprise = matrices.squared_length(expected.flow - flow)
+    change = _TEMPORAL_VAR + _TEMPORAL_DOUBT * matrices.trace(carried) + surprise / 2
     expected_cov = matrices.plus_identity(carried, change)
     return matrices.moments(
         matrices.information_form(matrices.invert(cov), flow)

@@ -7,7 +7,7 @@ edges, occlusion and false matches break this, and they cause most of the error.
 from torch import Tensor
 
 from mmflowu.ops.filters import blur, blur_widely, enlarge
-from mmflowu.ops.matrices import plus_identity
+from mmflowu.ops.matrices import plus_identity, squared_length, trace
 
 MAX_VAR = 16.0  # In cells squared. It keeps every matrix well conditioned in float32.
 # Each sign of error adds to the standard deviation with a weight.
@@ -34,23 +34,19 @@ def widen(
         disagreement: The squared forward-backward error, one level up.
     """
     occlusion = 2 * enlarge(blur_widely(disagreement).sqrt_(), flow.shape[-2:]) * blur(residual)
-    spread = blur_widely(_squared(flow - blur_widely(flow, 3)).sqrt_(), 3)
-    sharing = blur(_squared(flow - measured), (1, 1, 2)).sqrt_()
-    drift = blur_widely(_squared(flow - matched)).sqrt_()
+    spread = blur_widely(squared_length(flow - blur_widely(flow, 3)).sqrt_(), 3)
+    sharing = blur(squared_length(flow - measured), (1, 1, 2)).sqrt_()
+    drift = blur_widely(squared_length(flow - matched)).sqrt_()
     extra = _SPREAD * spread + _SHARING * sharing + _DRIFT * drift + _OCCLUSION * occlusion
 
     # Pooling with the neighbours makes the flow better than the filter knows, except where the
     # images say nothing at all.
-    blank = ((cov[:, :1] + cov[:, 2:]) / (2 * MAX_VAR)).square_()
+    blank = (trace(cov) / (2 * MAX_VAR)).square_()
     cov = cov * (_POSTERIOR**2 + (1 - _POSTERIOR**2) * blank)
-    own = (cov[:, :1] + cov[:, 2:]).sqrt_()
+    own = trace(cov).sqrt_()
     cov = plus_identity(cov, extra * (own + extra / 2))  # The trace becomes (own + extra)**2.
 
     # Errors have heavy tails: where the signs are weak the flow is better than their sum says, and
     # where they are strong it is much worse.
     var = (own + extra).square_()
     return cov * (_SURE + (_LOST - _SURE) * var / (var + _TURNING_VAR)).square_()
-
-
-def _squared(vectors: Tensor) -> Tensor:
-    return vectors.square().sum(1, keepdim=True)
