@@ -1,0 +1,1 @@
+"""Measures what each part of the method adds, on generated and on real videos."""
