@@ -1,7 +1,7 @@
 """The errors that a user can put right. The tools print them without a traceback."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 
@@ -13,8 +13,19 @@ class InputError(MMFlowUError, ValueError):
     """A file, a setting or an argument cannot be used."""
 
 
+class MissingOperatorError(MMFlowUError, NotImplementedError):
+    """A model needs a compiled operator of mmcv that is not installed."""
+
+
 class DivergedError(MMFlowUError, FloatingPointError):
     """Training produced a loss or a weight that is not finite."""
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    """Return a setting's value, if it is among the choices."""
+    if value not in choices:
+        raise InputError(f'Unknown {name} {value!r}; choose from {", ".join(choices)}')
+    return value
 
 
 @contextmanager

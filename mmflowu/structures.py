@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from mmflowu.ops import cell_centres, sample, transform_flow
+from mmflowu.ops import cell_centres, destinations, sample, transform_flow
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,37 @@ class FlowField:
     flow: Tensor
     cov: Tensor | None
     stride: tuple[float, float]
+
+    def __len__(self) -> int:
+        return len(self.flow)
+
+    def __getitem__(self, index: slice | list[int]) -> 'FlowField':
+        cov = None if self.cov is None else self.cov[index]
+        return FlowField(self.flow[index], cov, self.stride)
+
+    @staticmethod
+    def cat(fields: Sequence['FlowField']) -> 'FlowField':
+        """Join fields on one grid into one batch."""
+        covs = [field.cov for field in fields if field.cov is not None]
+        flow = torch.cat([field.flow for field in fields])
+        return FlowField(flow, torch.cat(covs) if covs else None, fields[0].stride)
+
+    def then(self, onward: 'FlowField') -> 'FlowField':
+        """Follow this flow, and from where it lands ``onward``, which is on the same grid.
+
+        The covariances add up: the two errors are taken to be independent, and the onward motion
+        to be the same all around the landing place. A batch of one serves all of the other.
+        """
+        count = max(len(self), len(onward))
+        positions = destinations(self.flow).expand(count, -1, -1, -1)
+
+        def there(values: Tensor) -> Tensor:
+            return sample(values.expand(count, -1, -1, -1), positions)
+
+        cov = None
+        if self.cov is not None and onward.cov is not None:
+            cov = self.cov + there(onward.cov.flatten(1, 2)).unflatten(1, (2, 2))
+        return FlowField(self.flow + there(onward.flow), cov, self.stride)
 
     def resample(self, size: Sequence[int], stride: tuple[float, float]) -> 'FlowField':
         """Return the same motion on another grid over the frames, in that grid's cells."""

@@ -1,6 +1,7 @@
 """Checks that find a run's problems before it spends any time."""
 
 import copy
+import re
 
 from mmengine.config import Config
 from mmengine.dist import get_world_size
@@ -10,7 +11,7 @@ from torch import nn
 from mmflowu.apis.stages import Stage, sources
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine.train_loop import leaf_datasets, split_batch
-from mmflowu.engine.weights import check_fit, check_pretrained, part_of, weights_in
+from mmflowu.engine.weights import check_pretrained, fitted
 from mmflowu.errors import InputError
 from mmflowu.registry import DATASETS, MODELS
 
@@ -32,17 +33,23 @@ def check_stage(stage: Stage, fresh: bool) -> nn.Module:
         if cfg.get('val_dataloader'):
             _check_data(cfg.val_dataloader.dataset, model)
     for part, source in sources(cfg).items():
-        check_fit(part_of(model, part), weights_in(load_checkpoint(source), part), source)
+        fitted(model, part, load_checkpoint(source), source)
     if fresh and not cfg.get('load_from'):
         check_pretrained(model)
     return model
 
 
+def class_counts(model: nn.Module) -> dict[str, int]:
+    """Return the number of classes of each detection head, by its name."""
+    heads = {n: m for n, m in model.named_modules() if re.search(r'bbox_head(\.\d+)?$', n)}
+    counts = {name: getattr(head, 'num_classes', None) for name, head in heads.items()}
+    return {name: count for name, count in counts.items() if count is not None}
+
+
 def check_classes(model: nn.Module, classes: tuple[str, ...] | None) -> None:
     """Check that the detection heads have as many classes as the data."""
-    for name, module in model.named_modules():
-        count = getattr(module, 'num_classes', None) if name.endswith('bbox_head') else None
-        if classes and count not in (None, len(classes)):
+    for name, count in class_counts(model).items():
+        if classes and count != len(classes):
             raise InputError(
                 f'{name}.num_classes is {count}, but the data set has {len(classes)} classes'
             )

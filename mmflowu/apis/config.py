@@ -7,6 +7,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.runner import Runner
 
+from mmflowu.compat.configs import read_config
 from mmflowu.errors import InputError
 
 # Every top-level key that has an effect. The others are a config file's own variables, which were
@@ -21,9 +22,7 @@ _SETTINGS = {
 
 def load_config(path: str | Path, options: dict[str, Any] | None = None) -> Config:
     """Read a config and :func:`override` it. Its ``work_dir`` defaults to ``work_dirs/<name>``."""
-    if not Path(path).is_file():
-        raise InputError(f'The config {path} does not exist')
-    cfg = Config.fromfile(path)
+    cfg = read_config(path)
     override(cfg, options or {})
     cfg.work_dir = str(cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
     return cfg

@@ -8,8 +8,8 @@ import torch
 
 from mmflowu.datasets import GeneratedPairs
 from mmflowu.fileio.image import read_image
-from mmflowu.flow_presets import FLOW_PRESETS
 from mmflowu.models.flow import build_estimator
+from mmflowu.presets import FLOW_PRESETS
 
 # The paper's network is timed with random weights, which take as long as any.
 _MODELS: dict[str, str | dict] = {

@@ -8,18 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from mmengine.device import get_device
 
+from mmflowu.apis.devices import choose_device
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine.weights import load_part
 from mmflowu.errors import InputError
 from mmflowu.fileio.frames import read_frames
-from mmflowu.fileio.image import as_frame, read_photo
+from mmflowu.fileio.image import Image, load_frame
 from mmflowu.models import FlowModel
 from mmflowu.structures import FlowField
-
-Image = np.ndarray | str | PathLike
-MAX_PIXELS = 7680 * 4320
 
 
 @dataclass(frozen=True)
@@ -66,10 +63,7 @@ class FlowInferencer:
             load_part(wrapper, 'motion', load_checkpoint(weights), weights)
         elif not wrapper.is_ready:
             raise InputError(f'{type(wrapper.motion).__name__} needs weights')
-        try:
-            self.device = torch.empty(0, device=device or get_device()).device
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f'Cannot use the device {device!r}: {error}') from error
+        self.device = choose_device(device)
         self.estimator = wrapper.motion.to(self.device).eval()
 
     def __call__(self, image1: Image, image2: Image) -> FlowResult:
@@ -84,7 +78,7 @@ class FlowInferencer:
         """
         images = read_frames(Path(frames)) if isinstance(frames, str | PathLike) else frames
         field = None
-        for index, pair in enumerate(pairwise(map(_load, images))):
+        for index, pair in enumerate(pairwise(map(load_frame, images))):
             if pair[0].shape != pair[1].shape:
                 sizes = ' and '.join(f'{frame.shape[1]} x {frame.shape[0]}' for frame in pair)
                 raise InputError(f'Images {index} and {index + 1} differ in size: {sizes}')
@@ -103,11 +97,3 @@ class FlowInferencer:
             None if full.cov is None else full.cov[0].permute(2, 3, 0, 1).contiguous().cpu().numpy()
         )
         return field, FlowResult(flow, cov, pair)
-
-
-def _load(image: Image) -> np.ndarray:
-    frame = as_frame(read_photo(Path(image)) if isinstance(image, str | PathLike) else image)
-    height, width = frame.shape[:2]
-    if height * width > MAX_PIXELS:
-        raise InputError(f'An image of {width} x {height} is larger than 8K video; shrink it first')
-    return frame

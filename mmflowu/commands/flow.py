@@ -1,12 +1,11 @@
 """Estimate flow and its covariance."""
 
-import sys
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmflowu.errors import InputError
-from mmflowu.flow_presets import FLOW_PRESETS
+from mmflowu.presets import FLOW_PRESETS
 
 _FORMATS = ('flo', 'npz', 'png')
 
@@ -46,9 +45,6 @@ def run(args: Namespace) -> None:
     try:
         for result in tqdm(results, unit=' pairs', disable=None, leave=False):
             writer.write(result)
-    except KeyboardInterrupt:
-        print('Interrupted', file=sys.stderr)
-        sys.exit(130)
     except OSError as error:
         raise InputError(f'Cannot write to {args.out}: {error.strerror}') from error
     finally:

@@ -1,6 +1,8 @@
 """Routes MMEngine's checkpoint loading, ``init_cfg`` included, through mmflowu's reader."""
 
 import hashlib
+import sys
+from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlparse
@@ -35,8 +37,11 @@ def _read_url(url: str, map_location: Any = None, **_: object) -> dict[str, Any]
     path = Path(torch.hub.get_dir(), 'checkpoints', name)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
+        address, _, checksum = url.partition('#sha256=')
         try:
-            torch.hub.download_url_to_file(url, str(path))
-        except OSError as error:
-            raise InputError(f'Cannot download {url} ({error}); save it as {path}') from error
+            torch.hub.download_url_to_file(
+                address, str(path), checksum or None, sys.stderr.isatty()
+            )
+        except (OSError, HTTPException, RuntimeError) as error:  # The last is a wrong checksum.
+            raise InputError(f'Cannot download {address} ({error}); save it as {path}') from error
     return read_checkpoint(path, map_location)

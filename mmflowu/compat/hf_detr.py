@@ -1,13 +1,16 @@
 """Hugging Face's ``facebook/detr-resnet-50``, as weights of MMDetection's own DETR."""
 
+import os
 import re
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
-CONFIG = 'detr/detr_r50_8xb2-150e_coco.py'  # Among MMDetection's configs.
-WEIGHTS = 'facebook/detr-resnet-50/resolve/main/model.safetensors'  # On the hub.
+from mmflowu.compat.checkpoints import load_checkpoint
+
+DETR_CONFIG = 'mmdet::detr/detr_r50_8xb2-150e_coco.py'
+_FILE = 'facebook/detr-resnet-50/resolve/1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b/model.safetensors'
+_SHA256 = '830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81'
 
 # The original has an output for each COCO category id, and a last one for the background. These ids
 # have no class, and were never a target.
@@ -33,8 +36,10 @@ _RENAMES = (
 )
 
 
-def convert_detr(original: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Rename the weights, join each attention's projections, and keep COCO's 80 classes."""
+def detr_weights() -> dict[str, Tensor]:
+    """Fetch the weights once, rename them, join the projections, and keep COCO's 80 classes."""
+    hub = os.environ.get('HF_ENDPOINT', 'https://huggingface.co').rstrip('/')
+    original = load_checkpoint(f'{hub}/{_FILE}#sha256={_SHA256}')
     weights = {}
     for name, value in original.items():
         for pattern, replacement in _RENAMES:

@@ -11,6 +11,8 @@ import torch
 import torchvision
 from torch import Tensor
 
+from mmflowu.errors import MissingOperatorError
+
 _AVERAGE = 1  # mmcv's code for pool_mode='avg'
 
 
@@ -67,7 +69,7 @@ def roi_align_backward(
 
 
 def _refuse(operator: str) -> NoReturn:
-    raise NotImplementedError(
+    raise MissingOperatorError(
         f'{operator} needs the compiled operators of mmcv, and mmcv-lite is installed. '
         'Run: pip uninstall mmcv-lite && pip install openmim && mim install "mmcv==2.1.0"'
     )

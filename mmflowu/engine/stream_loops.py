@@ -7,6 +7,7 @@ from mmengine.runner import BaseLoop, TestLoop, ValLoop, autocast
 from mmflowu.engine.weights import unwrapped
 from mmflowu.errors import InputError
 from mmflowu.models import VideoStream
+from mmflowu.models.tuning import tune
 from mmflowu.registry import LOOPS
 
 
@@ -41,6 +42,14 @@ class StreamValLoop(_StreamLoop, ValLoop):
 
 @LOOPS.register_module()
 class StreamTestLoop(_StreamLoop, TestLoop):
-    """The ``test_cfg`` of :class:`FGFA`."""
+    """The ``test_cfg`` of :class:`FGFA`. It first hands the model and ``tuning`` to ``tune``."""
 
     phase = 'test'
+
+    def __init__(self, *args: Any, tuning: str | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.tuning = tuning
+
+    def run(self) -> dict:
+        tune(unwrapped(self.runner.model), self.tuning)
+        return super().run()

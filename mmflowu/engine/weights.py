@@ -1,6 +1,7 @@
 """Strict transfer of weights from checkpoints into a model or one of its parts."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.errors import InputError
 
 Weights = Mapping[str, Tensor]
+# Published checkpoints may hold these too: settings of the config, and copies from training.
+_NOT_WEIGHTS = re.compile(r'data_preprocessor\.(mean|std)$|ema_(backbone|neck|bbox_head)_')
 
 
 def weights_in(checkpoint: dict, part: str = '') -> Weights:
@@ -21,7 +24,7 @@ def weights_in(checkpoint: dict, part: str = '') -> Weights:
     for prefix in ('module.', f'{part}.'):
         inside = {k.removeprefix(prefix): v for k, v in state.items() if str(k).startswith(prefix)}
         state = inside or state
-    return state
+    return {name: value for name, value in state.items() if not _NOT_WEIGHTS.match(str(name))}
 
 
 def digest(weights: Weights) -> str:
@@ -74,11 +77,21 @@ def part_of(model: nn.Module, part: str) -> nn.Module:
         raise InputError(f'{type(model).__name__} has no {part!r} to load weights into') from error
 
 
+def fitted(model: nn.Module, part: str, checkpoint: dict, source: object) -> Weights:
+    """Return a checkpoint's weights for the model's ``part``, or refuse them if they do not fit.
+
+    A part with an ``adopt`` method may first adapt the weights of a relative.
+    """
+    module, weights = part_of(model, part), weights_in(checkpoint, part)
+    if hasattr(module, 'adopt'):
+        weights = module.adopt(weights)
+    check_fit(module, weights, source)
+    return weights
+
+
 def load_part(model: nn.Module, part: str, checkpoint: dict, source: str | Path) -> None:
     """Fill the model's ``part`` from a checkpoint, which came from ``source``."""
-    module, weights = part_of(model, part), weights_in(checkpoint, part)
-    check_fit(module, weights, source)
-    module.load_state_dict(weights, strict=False)
+    part_of(model, part).load_state_dict(fitted(model, part, checkpoint, source), strict=False)
 
 
 def check_pretrained(model: nn.Module) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmflowu.annotations import Annotations
-from mmflowu.errors import InputError
+from mmflowu.errors import InputError, one_of
 from mmflowu.evaluation.boxes import extent
 
 
@@ -49,6 +49,4 @@ PROTOCOLS = {
 
 def get_protocol(name: str) -> Protocol:
     """Look a protocol up by name."""
-    if name not in PROTOCOLS:
-        raise InputError(f'Unknown protocol {name!r}; choose from {", ".join(PROTOCOLS)}')
-    return PROTOCOLS[name]
+    return PROTOCOLS[one_of('protocol', name, PROTOCOLS)]

@@ -1,5 +1,6 @@
 """Image files and arrays."""
 
+from os import PathLike
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,9 @@ import numpy as np
 
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import read_bytes
+
+Image = np.ndarray | str | PathLike
+MAX_PIXELS = 7680 * 4320
 
 
 def decode_image(path: str | Path, flags: int) -> np.ndarray:
@@ -28,11 +32,13 @@ def read_photo(path: str | Path) -> np.ndarray:
     return decode_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
 
 
-def as_frame(image: np.ndarray) -> np.ndarray:
-    """Turn an 8- or 16-bit image, grey or BGR, with or without alpha, into BGR from 0 to 255.
+def load_frame(image: Image) -> np.ndarray:
+    """Turn a file, or an 8- or 16-bit array, grey or BGR, alpha or not, into BGR from 0 to 255.
 
     A 16-bit image becomes float32, and so keeps its precision.
     """
+    if isinstance(image, str | PathLike):
+        image = read_photo(Path(image))
     if not isinstance(image, np.ndarray) or image.dtype not in (np.uint8, np.uint16):
         kind = getattr(image, 'dtype', type(image).__name__)
         raise InputError(f'An image must be a NumPy array of uint8 or uint16, not {kind}')
@@ -41,5 +47,8 @@ def as_frame(image: np.ndarray) -> np.ndarray:
         raise InputError(
             f'An image must have the shape (H, W) or (H, W, 1 to 4), not {image.shape}'
         )
+    height, width = planes.shape[:2]
+    if height * width > MAX_PIXELS:
+        raise InputError(f'An image of {width} x {height} is larger than 8K video; shrink it first')
     colour = planes[..., :3] if planes.shape[2] >= 3 else planes[..., [0, 0, 0]]
     return colour if image.dtype == np.uint8 else colour / np.float32(257)

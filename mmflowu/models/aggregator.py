@@ -3,6 +3,8 @@
 Axes: N key frames, R references of each, C channels, H x W cells.
 """
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -31,7 +33,7 @@ class UncertaintyAggregator(BaseModule):
     part with S = 0.
 
     Args:
-        channels: The number of feature channels.
+        channels: The number of feature channels, which only a learned embedding needs.
         num_convs: The depth of the embedding in which features are compared; 0 is the identity.
         kernel_size: The size of the embedding's convolutions.
         gate: Use the uncertainty. Without it, this is plain FGFA.
@@ -41,7 +43,7 @@ class UncertaintyAggregator(BaseModule):
 
     def __init__(
         self,
-        channels: int,
+        channels: int = 0,
         num_convs: int = 1,
         kernel_size: int = 3,
         gate: bool = True,
@@ -51,6 +53,8 @@ class UncertaintyAggregator(BaseModule):
         super().__init__(init_cfg)
         if temperature <= 0:
             raise InputError(f"The gate's temperature must be above 0, not {temperature}")
+        if num_convs and channels < 1:
+            raise InputError("An embedding needs the features' number of channels")
         self.gate = gate
         self.temperature = temperature
         self.embed_convs = nn.Sequential()
@@ -64,32 +68,69 @@ class UncertaintyAggregator(BaseModule):
         """Return the logarithm of the gate in Eq. 6."""
         return F.logsigmoid(-std / self.temperature)
 
+    def with_embedding(self, features: Tensor) -> Tensor:
+        """Append its embedding to the channels of ``(N, C, H, W)`` features, to be warped too."""
+        if not self.embed_convs:
+            return features
+        return torch.cat([features, self.embed_convs(features)], dim=1)
+
     def forward(
-        self, key: Tensor, refs: Tensor, std: Tensor | None = None, inside: Tensor | None = None
+        self,
+        key: Tensor,
+        refs: Tensor | Iterable[Tensor],
+        std: Tensor | None = None,
+        inside: Tensor | None = None,
+        embedded: bool = False,
     ) -> Aggregation:
         """Aggregate.
 
         Args:
             key: ``(N, C, H, W)`` features of the key frames.
-            refs: ``(N, R, C, H, W)`` features, already warped onto the key frames.
+            refs: ``(N, R, C, H, W)`` features, already warped onto the key frames. To save memory,
+                they may come as an iterable of pieces along R.
             std: ``(N, R, H, W)`` uncertainty S of each flow, in pixels. The gate needs it.
             inside: ``(N, R, H, W)``, False for samples that get no weight.
+            embedded: Whether the features come from :meth:`with_embedding`.
         """
-        frames = torch.cat([key[:, None], refs], dim=1)
-        embedded = self.embed_convs(frames.flatten(0, 1)).unflatten(0, frames.shape[:2]).float()
-        # Eq. 5. The weights stay logarithms until the softmax, so a tiny gate cannot underflow.
-        embedded = embedded * (embedded.square().sum(2, keepdim=True) + 1e-12).rsqrt()
-        logits = (embedded * embedded[:, :1]).sum(2)
-        if self.gate:
-            if std is None:
+        prior = self._prior(std, inside)
+        weights: list[Tensor] = []
+        total, done = key.new_zeros((), dtype=torch.float32), 0
+        for piece in chain([key[:, None]], [refs] if isinstance(refs, Tensor) else refs):
+            features, embedding = self._split(piece, embedded)
+            scale = (torch.linalg.vector_norm(embedding, dim=2).square() + 1e-12).rsqrt()
+            if weights and self.gate and std is None:
                 raise InputError(
                     "The gate needs the flow's uncertainty; give it, or set gate=False"
                 )
-            logits = logits + self.log_gate(_with_key(std, 0))  # Eq. 6
+            if not weights:
+                key_direction = embedding * scale[:, :, None]
+            weight = ((embedding * key_direction).sum(2) * scale).exp()  # Eq. 5
+            if prior is not None:
+                weight = weight * prior[:, done : done + piece.shape[1]]  # Eq. 6
+            total = total + (weight[:, :, None] * features).sum(1)  # Eq. 8
+            weights.append(weight)
+            done += piece.shape[1]
+        norm = (joined := torch.cat(weights, dim=1)).sum(1, keepdim=True)
+        return Aggregation(total / norm, joined / norm)
+
+    def _prior(self, std: Tensor | None, inside: Tensor | None) -> Tensor | None:
+        """Return the frames' ``(N, 1 + R, H, W)`` shares before their features are compared."""
+        if not self.gate or std is None:
+            return None if inside is None else _with_key(inside, True)
+        # The gates stay logarithms until the softmax, so that they cannot all underflow.
+        logits = self.log_gate(_with_key(std, 0))
         if inside is not None:
             logits = logits.where(_with_key(inside, True), -torch.inf)
-        weights = logits.softmax(1)
-        return Aggregation((weights[:, :, None] * frames).sum(1), weights)  # Eq. 8
+        return logits.softmax(1)
+
+    def _split(self, frames: Tensor, embedded: bool) -> tuple[Tensor, Tensor]:
+        """Return the features of ``(N, T, C, H, W)`` frames, and their float32 embedding."""
+        if embedded and self.embed_convs:
+            features, embedding = frames.chunk(2, dim=2)
+        else:
+            features = frames
+            embedding = self.embed_convs(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
+        return features, embedding.float()
 
 
 def _with_key(values: Tensor, key_value: float) -> Tensor:

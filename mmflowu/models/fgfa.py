@@ -1,12 +1,12 @@
 """Flow-guided feature aggregation (Zhu et al., 2017) around an MMDetection detector.
 
-Axes: N clips, T frames of each with the key frame first, C channels, H x W pixels or cells.
+Axes: N clips, T frames of each with the key frame first, R references, C channels, H x W pixels.
 """
 
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -14,27 +14,51 @@ from mmdet.structures import DetDataSample
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from mmflowu.errors import InputError
+from mmflowu.errors import InputError, one_of
 from mmflowu.models.flow import build_estimator
-from mmflowu.ops import warp
+from mmflowu.ops import destinations, is_inside, sample
 from mmflowu.registry import MODELS
+from mmflowu.structures import FlowField
 
 Levels = tuple[Tensor, ...]
 Statistics = dict[str, Tensor]
 
+_CPU_PIXELS, _GPU_PIXELS = 2_000_000, 20_000_000  # Of the references that one pass takes.
+
 
 class Encoded(NamedTuple):
-    """Clips after the backbone.
+    """Frames after the backbone.
 
     Attributes:
-        frames: ``(N, T, 3, H, W)`` raw frames.
-        levels: ``(N, T, C, h, w)`` features of each level.
+        frames: ``(N, 3, H, W)`` raw frames.
+        levels: ``(N, C, h, w)`` features of each level.
         padded_size: The (height, width) in pixels that the features cover.
+        embedded: Whether the features carry their embedding.
     """
 
     frames: Tensor
     levels: Levels
     padded_size: tuple[int, int]
+    embedded: bool = False
+
+    def split(self, size: int) -> list['Encoded']:
+        """Cut into batches of ``size`` frames."""
+        parts = zip(*(x.split(size) for x in (self.frames, *self.levels)), strict=True)
+        return [self._replace(frames=frames, levels=tuple(levels)) for frames, *levels in parts]
+
+
+class Aggregated(NamedTuple):
+    """Key frames, ready for the heads.
+
+    Attributes:
+        levels: ``(N, C, h, w)`` features of each level.
+        weights: ``(N, 1 + R, h, w)`` share of the key and of each reference, on the first level.
+        std: ``(N, R, h, w)`` uncertainty that the gate saw there.
+    """
+
+    levels: Levels
+    weights: Tensor
+    std: Tensor | None
 
 
 @MODELS.register_module()
@@ -50,6 +74,13 @@ class FGFA(BaseModel):
         window: How many past and future frames a key frame sees. Testing uses all of them, and
             training draws its references from them.
         freeze_motion: Keep the detection loss from changing the flow estimator.
+        fast: Let a :class:`VideoStream` chain the flows between adjacent frames, and embed each
+            frame once, before it is warped. Training is unaffected.
+        sampling: 'exact', or 'mmtrack' for weights that learned MMTracking's shifted warp.
+        border: A sample from outside the frame gets no weight ('ignore') or the edge's value
+            ('repeat').
+        ends: At a video's ends the window is shorter ('shorten'), or the end frame fills it
+            ('repeat'). The fast mode always shortens it.
         init_cfg: MMEngine's initialisation config.
     """
 
@@ -60,6 +91,10 @@ class FGFA(BaseModel):
         aggregator: dict | None = None,
         window: Sequence[int] = (9, 9),
         freeze_motion: bool = False,
+        fast: bool = False,
+        sampling: str = 'exact',
+        border: str = 'ignore',
+        ends: str = 'shorten',
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg=init_cfg)
@@ -70,6 +105,10 @@ class FGFA(BaseModel):
         ):
             raise InputError(f'window must be two frame counts (past, future), not {window!r}')
         self.window = (window[0], window[1])
+        self.fast = fast
+        self.sampling = one_of('sampling', sampling, ('exact', 'mmtrack'))
+        self.border = one_of('border', border, ('ignore', 'repeat'))
+        self.ends = one_of('ends', ends, ('shorten', 'repeat'))
         self.detector = MODELS.build({'_scope_': 'mmdet', **detector})
         self.motion: Any = build_estimator(motion) if motion else None
         self.aggregator: Any = MODELS.build(aggregator) if aggregator else None
@@ -108,45 +147,38 @@ class FGFA(BaseModel):
     ) -> list[DetDataSample]:
         """Detect objects in the key frames. The arguments are those of :meth:`loss`."""
         results = []
-        for clip, sample in zip(clips, data_samples, strict=True):
+        for clip, data_sample in zip(clips, data_samples, strict=True):
             keys, levels, _ = self._aggregate_clips([clip])
-            results += self.run_heads('predict', keys, levels, [sample])
+            results += self.run_heads('predict', keys, levels, [data_sample])
         return results
 
-    def encode(self, clips: Tensor) -> Encoded:
-        """Pass ``(N, T, 3, H, W)`` raw frames through the backbone and the neck."""
-        inputs = self.detector.data_preprocessor({'inputs': clips.flatten(0, 1)})['inputs']
-        levels = tuple(x.unflatten(0, clips.shape[:2]) for x in self.detector.extract_feat(inputs))
-        return Encoded(clips, levels, inputs.shape[-2:])
+    def encode(self, frames: Tensor, embed: bool = False) -> Encoded:
+        """Pass ``(N, 3, H, W)`` raw frames through the backbone, the neck and, if asked, on."""
+        inputs = self.detector.data_preprocessor({'inputs': frames})['inputs']
+        levels = tuple(self.detector.extract_feat(inputs))
+        if embed:
+            levels = tuple(map(self.aggregator.with_embedding, levels))
+        return Encoded(frames, levels, inputs.shape[-2:], embed)
 
-    def aggregate(self, clips: Encoded) -> tuple[Levels, Statistics]:
-        """Return the key frames' ``(N, C, h, w)`` features, and ``(N,)`` statistics of the gate."""
-        frames = clips.frames
-        pairs = (len(frames), frames.shape[1] - 1)
-        if pairs[1] == 0:
-            return tuple(level[:, 0] for level in clips.levels), {}
-        field = None
-        if self.motion is not None:
-            keys = frames[:, 0].repeat_interleave(pairs[1], dim=0)
-            field = self.motion(keys, frames[:, 1:].flatten(0, 1))  # Eq. 3
+    def estimate(self, key: Encoded, refs: Sequence[Encoded]) -> FlowField | None:
+        """Return the flow from N key frames to each of their references in turn (Eq. 3)."""
+        if self.motion is None or not refs:
+            return None
+        fields = []
+        for piece in _pieces(key, len(refs)):
+            frames = [ref.frames for ref in refs[piece]]
+            fields.append(self.motion(key.frames.repeat(len(frames), 1, 1, 1), torch.cat(frames)))
+        return FlowField.cat(fields)
 
-        levels = []
-        statistics: Statistics = {}
-        for level in clips.levels:
-            refs, std, inside = level[:, 1:], None, None
-            if field is not None:
-                size = level.shape[-2:]
-                stride = (clips.padded_size[0] / size[0], clips.padded_size[1] / size[1])
-                frame_size = (frames.shape[-2] / stride[0], frames.shape[-1] / stride[1])
-                local = field.resample(size, stride)
-                refs, inside = warp(refs.flatten(0, 1), local.flow, frame_size)
-                refs, inside = refs.unflatten(0, pairs), inside.unflatten(0, pairs)
-                if self.aggregator.gate:
-                    std = local.std().unflatten(0, pairs)
-            features, weights = self.aggregator(level[:, 0], refs, std, inside)
-            levels.append(features)
-            statistics = statistics or self._statistics(weights, std)
-        return tuple(levels), statistics
+    def aggregate(
+        self, key: Encoded, refs: Sequence[Encoded], field: FlowField | None
+    ) -> Aggregated:
+        """Warp the references along ``field``, as :meth:`estimate` orders it, and average."""
+        if not refs and not key.embedded:
+            alone = torch.ones_like(key.levels[0][:, :1])
+            return Aggregated(tuple(x.float().contiguous() for x in key.levels), alone, None)
+        levels = [self._aggregate_level(key, refs, field, i) for i in range(len(key.levels))]
+        return levels[0]._replace(levels=tuple(level.levels[0] for level in levels))
 
     def run_heads(
         self, method: str, keys: Sequence[Tensor], levels: Levels, data_samples: list[DetDataSample]
@@ -159,6 +191,38 @@ class FGFA(BaseModel):
         stand_in = copy.copy(self.detector)  # Shares every layer, and leaves the original alone.
         stand_in.extract_feat = lambda _: levels
         return getattr(stand_in, method)(batch['inputs'], batch['data_samples'])
+
+    def _aggregate_level(
+        self, key: Encoded, refs: Sequence[Encoded], field: FlowField | None, index: int
+    ) -> Aggregated:
+        count, size = len(key.frames), key.levels[index].shape[-2:]
+
+        def by_key(values: Tensor) -> Tensor:
+            return values.unflatten(0, (-1, count)).transpose(0, 1)
+
+        positions = std = inside = None
+        if field is not None:
+            stride = (key.padded_size[0] / size[0], key.padded_size[1] / size[1])
+            local = field.resample(size, stride)
+            positions = destinations(local.flow)
+            if self.border == 'ignore':
+                height, width = key.frames.shape[-2:]
+                inside = by_key(is_inside(positions, (height / stride[0], width / stride[1])))
+            if self.sampling == 'mmtrack':
+                shrink = 1 - 1 / positions.new_tensor(size[::-1]).view(2, 1, 1)
+                positions = (positions - 0.5) * shrink + 0.5
+            if self.aggregator.gate:
+                std = by_key(cast(Tensor, local.std()))
+
+        def warped(piece: slice) -> Tensor:  # Eq. 4
+            features = torch.cat([ref.levels[index] for ref in refs[piece]])
+            if positions is not None:
+                features = sample(features, positions[piece.start * count : piece.stop * count])
+            return by_key(features)
+
+        pieces = map(warped, _pieces(key, len(refs)))
+        features, weights = self.aggregator(key.levels[index], pieces, std, inside, key.embedded)
+        return Aggregated((features.contiguous(),), weights, std)
 
     def _aggregate_clips(self, clips: Sequence[Tensor]) -> tuple[list[Tensor], Levels, Statistics]:
         """Return the key frames, their batched features, and the mean statistics.
@@ -179,9 +243,11 @@ class FGFA(BaseModel):
         features: dict[int, Levels] = {}
         statistics = defaultdict(list)
         for indices in groups.values():
-            levels, values = self.aggregate(self.encode(torch.stack([clips[i] for i in indices])))
-            features.update(zip(indices, zip(*levels, strict=True), strict=True))
-            for name, value in values.items():
+            frames = torch.stack([clips[index] for index in indices], dim=1)
+            key, *refs = self.encode(frames.flatten(0, 1)).split(len(indices))
+            result = self.aggregate(key, refs, self.estimate(key, refs))
+            features.update(zip(indices, zip(*result.levels, strict=True), strict=True))
+            for name, value in (self._statistics(result) if refs else {}).items():
                 statistics[name].append(value)
         by_level = zip(*(features[index] for index in range(len(clips))), strict=True)
         return (
@@ -191,11 +257,18 @@ class FGFA(BaseModel):
         )
 
     @torch.no_grad()
-    def _statistics(self, weights: Tensor, std: Tensor | None) -> Statistics:
-        statistics = {'key_weight': weights[:, 0]}
-        if std is not None:
+    def _statistics(self, result: Aggregated) -> Statistics:
+        statistics = {'key_weight': result.weights[:, 0]}
+        if (std := result.std) is not None:
             statistics.update(flow_std=std, gate=self.aggregator.log_gate(std).exp())
         return {name: values.flatten(1).mean(1) for name, values in statistics.items()}
+
+
+def _pieces(key: Encoded, count: int) -> list[slice]:
+    """Divide the references among passes. A GPU wants them all at once, and a CPU gains nothing."""
+    budget = _CPU_PIXELS if key.frames.device.type == 'cpu' else _GPU_PIXELS
+    step = max(budget // key.frames[:, 0].numel(), 1)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def _stack_padded(maps: Sequence[Tensor]) -> Tensor:

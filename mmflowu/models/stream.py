@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import torch
@@ -9,14 +10,37 @@ from mmdet.structures import DetDataSample
 from torch import Tensor
 
 from mmflowu.errors import InputError
+from mmflowu.models.chains import FlowChains
 from mmflowu.models.fgfa import FGFA, Encoded
+from mmflowu.structures import FlowField
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How one frame's features came about.
+
+    Attributes:
+        window: The model's (past, future).
+        offsets: How many frames later than it each of its R references is.
+        field: The flow to each, if the model has any.
+        weights: ``(1 + R, h, w)`` share of the frame itself and of each reference.
+    """
+
+    window: tuple[int, int]
+    offsets: list[int]
+    field: FlowField | None
+    weights: Tensor
 
 
 class VideoStream:
     """The sliding window of one video at a time.
 
     Each frame passes through the backbone once. Its result comes out when the future frames of
-    its window have arrived, or its video ends. At a video's ends the window is shorter.
+    its window have arrived, or its video ends.
+
+    Args:
+        model: The detector, in evaluation mode.
+        explain: Give each result an :class:`Explanation`, as ``explanation``.
 
     Example:
         >>> stream = VideoStream(model.eval())
@@ -25,12 +49,15 @@ class VideoStream:
         >>> results += stream.flush()
     """
 
-    def __init__(self, model: FGFA) -> None:
+    def __init__(self, model: FGFA, explain: bool = False) -> None:
         self.model = model
+        self._explain = explain
         self._past, self._future = model.window
-        self._video: str | None = None
+        self._fast = model.fast and any(model.window)
+        self._shot: object = None
         self._window: deque[Encoded] = deque()
         self._waiting: deque[DetDataSample] = deque()  # Belong to the newest frames of `_window`.
+        self._chains = self._new_chains()
 
     @torch.no_grad()
     def push(
@@ -40,14 +67,15 @@ class VideoStream:
 
         Args:
             frames: ``(3, H, W)`` raw frames, resized for the detector.
-            data_samples: One for each frame. A change of their ``video`` ends the video.
+            data_samples: One for each frame. No window spans a change of their ``video`` or
+                ``shot``. A frame marked ``context_only`` lends its features, and gets no result.
         """
         results = []
         pairs = zip(frames, data_samples, strict=True)
-        for video, run in groupby(pairs, key=lambda pair: pair[1].get('video')):
-            if video != self._video:
+        for shot, run in groupby(pairs, lambda pair: (pair[1].get('video'), pair[1].get('shot'))):
+            if shot != self._shot:
                 results += self.flush()
-                self._video = video
+                self._shot = shot
             self._append(*zip(*run, strict=True))
             results += self._detect(len(self._waiting) - self._future)
         return results
@@ -57,7 +85,13 @@ class VideoStream:
         """End the video, and return its remaining results."""
         results = self._detect(len(self._waiting))
         self._window.clear()
+        self._chains = self._new_chains()
         return results
+
+    def _new_chains(self) -> FlowChains | None:
+        if self._fast and self.model.motion is not None:
+            return FlowChains(self.model.motion, self._past, self._future)
+        return None
 
     def _append(self, frames: Sequence[Tensor], data_samples: Sequence[DetDataSample]) -> None:
         size = (self._window[0].frames if self._window else frames[0]).shape[-2:]
@@ -67,30 +101,42 @@ class VideoStream:
                     f'{sample.get("img_path", "A frame")} is {tuple(frame.shape[-2:])} after '
                     f'resizing, but earlier frames of its video are {tuple(size)}'
                 )
-        clips = torch.stack(list(frames)).to(self.model.data_preprocessor.device)[:, None]
-        encoded = self.model.encode(clips)
-        for frame, *levels in zip(*(x.split(1) for x in (clips, *encoded.levels)), strict=True):
-            self._window.append(Encoded(frame, tuple(levels), encoded.padded_size))
+        batch = torch.stack(list(frames)).to(self.model.data_preprocessor.device)
+        for encoded in self.model.encode(batch, embed=self._fast).split(1):
+            self._window.append(encoded)
+            if self._chains:
+                self._chains.append(encoded.frames)
         self._waiting.extend(data_samples)
 
     def _detect(self, count: int) -> list[DetDataSample]:
         """Detect in the oldest ``count`` waiting frames, and drop what no window needs any more."""
-        if count <= 0:
+        keys, features, data_samples = [], [], []
+        for _ in range(count):
+            position = len(self._window) - len(self._waiting)
+            sample = self._waiting.popleft()
+            chained = self._chains.pop() if self._chains else None
+            if not sample.get('context_only'):
+                key, others = self._window[position], self._references(position)
+                refs = [self._window[index] for index in others]
+                field = chained if self._chains else self.model.estimate(key, refs)
+                levels, weights, _ = self.model.aggregate(key, refs, field)
+                if self._explain:
+                    offsets = [index - position for index in others]
+                    sample.explanation = Explanation(self.model.window, offsets, field, weights[0])
+                keys.append(key.frames[0])
+                features.append(levels)
+                data_samples.append(sample)
+            if position == self._past:
+                self._window.popleft()
+        if not keys:
             return []
-        first = len(self._window) - len(self._waiting)
-        positions = range(first, first + count)
-        features = [self.model.aggregate(self._clip(position))[0] for position in positions]
         levels = tuple(torch.cat(maps) for maps in zip(*features, strict=True))
-        keys = [self._window[position].frames[0, 0] for position in positions]
-        data_samples = [self._waiting.popleft() for _ in positions]
-        while len(self._window) > len(self._waiting) + self._past:
-            self._window.popleft()
         return self.model.run_heads('predict', keys, levels, data_samples)
 
-    def _clip(self, key: int) -> Encoded:
-        span = range(max(key - self._past, 0), min(key + self._future + 1, len(self._window)))
-        members = [self._window[key], *(self._window[index] for index in span if index != key)]
-        frames = torch.cat([member.frames for member in members], dim=1)
-        by_level = zip(*(member.levels for member in members), strict=True)
-        levels = tuple(torch.cat(maps, dim=1) for maps in by_level)
-        return Encoded(frames, levels, members[0].padded_size)
+    def _references(self, key: int) -> list[int]:
+        """Return the places in ``_window`` of a key frame's references, earliest first."""
+        last = len(self._window) - 1
+        span = [key + offset for offset in range(-self._past, self._future + 1) if offset]
+        if self.model.ends == 'repeat' and not self._fast:
+            return [min(max(index, 0), last) for index in span]
+        return [index for index in span if 0 <= index <= last]

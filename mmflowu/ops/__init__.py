@@ -5,6 +5,15 @@ the centre of its cell.
 """
 
 from mmflowu.ops.flow import flip_flow, resize_flow, transform_flow
-from mmflowu.ops.sampling import cell_centres, sample, warp
+from mmflowu.ops.sampling import cell_centres, destinations, is_inside, sample, warp
 
-__all__ = ['cell_centres', 'flip_flow', 'resize_flow', 'sample', 'transform_flow', 'warp']
+__all__ = [
+    'cell_centres',
+    'destinations',
+    'flip_flow',
+    'is_inside',
+    'resize_flow',
+    'sample',
+    'transform_flow',
+    'warp',
+]

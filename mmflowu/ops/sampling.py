@@ -23,21 +23,26 @@ def sample(values: Tensor, positions: Tensor) -> Tensor:
     return F.grid_sample(values.float(), grid, padding_mode='border', align_corners=False)
 
 
-def warp(
-    features: Tensor, flow: Tensor, frame_size: Sequence[float] | None = None
-) -> tuple[Tensor, Tensor]:
+def destinations(flow: Tensor) -> Tensor:
+    """Return the ``(N, 2, H, W)`` positions to which ``flow`` takes the cells' centres."""
+    return cell_centres(flow.shape[-2:], flow.device) + flow
+
+
+def is_inside(positions: Tensor, size: Sequence[float]) -> Tensor:
+    """Return an ``(N, H, W)`` mask of the positions within a (height, width) in cells."""
+    x, y = positions.unbind(1)
+    return (x >= 0) & (x <= size[1]) & (y >= 0) & (y <= size[0])
+
+
+def warp(features: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
     """Pull a reference frame's features onto the key frame (Eq. 4).
 
     Args:
         features: ``(N, C, H, W)``, of the reference frame.
         flow: ``(N, 2, H, W)``, from the key frame to the reference frame, in cells.
-        frame_size: The (height, width), in cells, of the part of the grid that is not padding.
 
     Returns:
         The warped features, and an ``(N, H, W)`` mask of the samples that lie inside the frame.
     """
-    height, width = frame_size or features.shape[-2:]
-    positions = cell_centres(flow.shape[-2:], flow.device) + flow
-    x, y = positions.unbind(1)
-    inside = (x >= 0) & (x <= width) & (y >= 0) & (y <= height)
-    return sample(features, positions), inside
+    positions = destinations(flow)
+    return sample(features, positions), is_inside(positions, features.shape[-2:])

@@ -12,7 +12,7 @@ from mmflowu.datasets.textures import texture
 from mmflowu.errors import InputError
 from mmflowu.fileio.flo import read_flo
 from mmflowu.fileio.frames import read_frames
-from mmflowu.flow_presets import BASELINES, FLOW_PRESETS, FLOW_WEIGHTS
+from mmflowu.presets import BASELINES, FLOW_PRESETS, FLOW_WEIGHTS
 
 
 def frame(time):

@@ -25,14 +25,19 @@ class KnownMotion(FlowEstimator):
 def test_flow_reaches_the_aggregator_in_the_right_direction_and_units(build):
     model, frames = build(), clip(2, 64, 70)  # Padded to 80 pixels: 10 cells, of which 8.75 count.
     model.motion, seen = KnownMotion(), []
-    model.aggregator.register_forward_pre_hook(lambda _, args: seen.extend(args))
-    encoded = model.encode(frames[None])
-    model.aggregate(encoded)
 
-    key, refs, std, inside = seen
+    def record(_, args):
+        seen.extend([*args, torch.cat(list(args[1]), dim=1)])
+        return args[0], seen[-1], *args[2:]
+
+    model.aggregator.register_forward_pre_hook(record)
+    first, second = model.encode(frames).split(1)
+    model.aggregate(first, [second], model.estimate(first, [second]))
+
+    key, _, std, inside, _, refs = seen
     assert torch.equal(torch.cat(model.motion.seen), frames)
-    assert torch.equal(key, encoded.levels[0][:, 0])
-    torch.testing.assert_close(refs[0, 0, :, 1:, :-2], encoded.levels[0][0, 1, :, :-1, 2:])
+    assert torch.equal(key, first.levels[0])
+    torch.testing.assert_close(refs[0, 0, :, 1:, :-2], second.levels[0][0, :, :-1, 2:])
     torch.testing.assert_close(std, torch.full_like(std, 5))
     assert inside[0, 0].tolist() == [[y >= 1 and x < 7 for x in range(10)] for y in range(8)]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mmflowu.ops import flip_flow, resize_flow, transform_flow, warp
+from mmflowu.ops import destinations, flip_flow, is_inside, resize_flow, transform_flow, warp
 from mmflowu.structures import FlowField
 
 
@@ -33,7 +33,7 @@ def test_fractions_are_interpolated():
 
 
 def test_padding_is_outside_the_frame():
-    _, inside = warp(torch.rand(1, 1, 1, 4), constant(1, 0, 1, 4), frame_size=(1, 2.75))
+    inside = is_inside(destinations(constant(1, 0, 1, 4)), (1, 2.75))
     assert inside.flatten().tolist() == [True, True, False, False]
 
 

@@ -5,7 +5,7 @@ variance channels always come last, so its weights are a leading slice of these.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -48,6 +48,7 @@ class FlowNetU(FlowEstimator):
             Without it, this is FlowNetS, trained on the endpoint error.
         width: Multiplies the number of channels.
         downscale: Shrink the frames by this factor first. It does not affect the weights' shapes.
+        pad_to: Before that, pad them to a multiple of this with the mean colour.
         level_weights: The loss weights of the five levels, from fine to coarse.
         beta: Above 0, keeps pixels of high variance from dropping out of the likelihood's gradient,
             which matters in short training. 0 is the paper's loss.
@@ -61,6 +62,7 @@ class FlowNetU(FlowEstimator):
         variance: bool = True,
         width: float = 1.0,
         downscale: int = 1,
+        pad_to: int = 1,
         level_weights: Sequence[float] = (4, 2, 1, 1, 1),
         beta: float = 0.0,
         init_cfg: dict | None = None,
@@ -68,12 +70,14 @@ class FlowNetU(FlowEstimator):
         super().__init__(init_cfg)
         if width <= 0:
             raise InputError(f'FlowNetU: width must be above 0, not {width}')
-        if not isinstance(downscale, int) or downscale < 1:
-            raise InputError(f'FlowNetU: downscale must be a whole number from 1, not {downscale}')
+        for name, value in {'downscale': downscale, 'pad_to': pad_to}.items():
+            if not isinstance(value, int) or value < 1:
+                raise InputError(f'FlowNetU: {name} must be a whole number from 1, not {value}')
         if len(level_weights) != len(_DECODER) + 1:
             raise InputError(f'FlowNetU: level_weights needs 5 values, not {len(level_weights)}')
         self.has_covariance = variance
         self.downscale = downscale
+        self.pad_to = pad_to
         self.beta = beta
         self.level_weights = [weight / sum(level_weights) for weight in level_weights]
         self.register_buffer('rgb_mean', torch.tensor(_RGB_MEAN).view(3, 1, 1), persistent=False)
@@ -124,6 +128,17 @@ class FlowNetU(FlowEstimator):
         log = {'loss_flow': torch.stack(losses).sum(), 'epe': errors[0] * unit}
         return self._field(outputs[0]), log
 
+    def adopt(self, flownets: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Widen FlowNetS's weights with zeros, so that they give the same flow in this network."""
+        shapes = {name: value.shape for name, value in self.state_dict().items()}
+        weights = dict(flownets)
+        for name in weights.keys() & shapes.keys():
+            sides = zip(shapes[name], weights[name].shape, strict=False)
+            extra = [own - given for own, given in sides]
+            if self.has_covariance and set(extra) <= {0, 2}:
+                weights[name] = F.pad(weights[name], [n for e in reversed(extra) for n in (0, e)])
+        return weights
+
     def _field(self, output: Tensor) -> FlowField:
         flow, log_var = _split(output)
         to_cells = _UNIT / _OUTPUT_STRIDE
@@ -153,9 +168,12 @@ class FlowNetU(FlowEstimator):
 
     def _normalise(self, frames: Tensor) -> Tensor:
         frames = frames.to(torch.float32, memory_format=torch.channels_last)
+        frames = frames - 255 * self.rgb_mean.flip(0)
+        if any(below_and_right := [-side % self.pad_to for side in frames.shape[-2:]]):
+            frames = F.pad(frames, (0, below_and_right[1], 0, below_and_right[0]))
         if self.downscale > 1:
             frames = F.avg_pool2d(frames, self.downscale, ceil_mode=True)
-        return frames.flip(1) / 255 - self.rgb_mean
+        return frames.flip(1) / 255
 
 
 def _split(output: Tensor) -> tuple[Tensor, Tensor | None]:

@@ -1,9 +1,9 @@
 """Builds a flow estimator from a config or from a name."""
 
-from mmflowu.errors import InputError
+from mmflowu.errors import one_of
 from mmflowu.fileio.checkpoint import read_checkpoint
-from mmflowu.flow_presets import BASELINES, FLOW_PRESETS, FLOW_WEIGHTS
 from mmflowu.models.flow.base import FlowEstimator
+from mmflowu.presets import BASELINES, FLOW_PRESETS, FLOW_WEIGHTS
 from mmflowu.registry import MODELS
 
 
@@ -12,9 +12,7 @@ def build_estimator(motion: dict | str) -> FlowEstimator:
     if not isinstance(motion, str):
         return MODELS.build(motion)
     presets = FLOW_PRESETS | BASELINES
-    if motion not in presets:
-        raise InputError(f'Unknown flow model {motion!r}; choose from {", ".join(presets)}')
-    estimator = MODELS.build(presets[motion])
+    estimator = MODELS.build(presets[one_of('flow model', motion, presets)])
     if motion in FLOW_WEIGHTS:
         weights = read_checkpoint(FLOW_WEIGHTS[motion])['state_dict']
         estimator.load_state_dict({k.removeprefix('motion.'): v for k, v in weights.items()})

@@ -1,4 +1,4 @@
-"""The flow estimators that go by a name. This module is plain data, so that --help is instant."""
+"""What users choose by name. This module is plain data, so that --help is instant."""
 
 from pathlib import Path
 
@@ -13,6 +13,9 @@ FLOW_PRESETS: dict[str, dict] = {
     ),
 }
 FLOW_WEIGHTS = {'flownetu-slim': Path(__file__).with_name('weights') / 'flownetu_slim.pth'}
+
+DETECTORS = ('detr-resnet-50',)
+TUNINGS = ('off', 'layout', 'half', 'compile')
 
 BASELINES: dict[str, dict] = {
     'kalman-plain': dict(
