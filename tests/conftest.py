@@ -6,7 +6,7 @@ import torch
 from mmengine.registry import DefaultScope
 
 from mmflowu.apis import load_config
-from mmflowu.demo.comparison import DataSize, generate_data
+from mmflowu.demo.datasets import DataSize, generate_data
 
 PROJECT = Path(__file__).parents[1]
 

@@ -13,9 +13,10 @@ def main() -> None:
     args = parser.parse_args()
 
     from mmflowu.demo.comparison import run_demo  # Late, so that --help is quick.
+    from mmflowu.demo.workshop import Workshop
 
     with exit_on_error():
-        run_demo(Path(__file__).resolve().parents[1], args.work_dir, args.seed)
+        run_demo(Workshop(Path(__file__).resolve().parents[1], args.work_dir), args.seed)
 
 
 if __name__ == '__main__':

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mmdet.registry import DATASETS
 from mmengine.config import Config
 from mmengine.dataset import Compose
-from mmengine.registry import DATASETS, DefaultScope
+from mmengine.registry import DefaultScope
 
 from mmflowu.apis.checks import class_counts
 from mmflowu.compat.checkpoints import load_checkpoint
@@ -24,7 +25,7 @@ from mmflowu.registry import MODELS
 WRAPPER: dict[str, Any] = dict(
     type='mmflowu.FGFA',
     motion='kalman-fast',
-    aggregator=dict(type='mmflowu.UncertaintyAggregator', num_convs=0),
+    aggregator=dict(type='mmflowu.RelativeAggregator', num_convs=0, power=0.5, own_power=1.0),
     window=(3, 3),
 )
 _DEFAULT_SCALE = (1000, 600)
@@ -117,9 +118,8 @@ def _recipe(cfg: Config, checkpoint: dict, source: str) -> Recipe:
         )
 
     meta = checkpoint.get('meta', {})
-    with DefaultScope.overwrite_default_scope('mmdet'):
-        kind = dataset.get('type', 'CocoDataset')
-        dataset_class = DATASETS.get(kind) if isinstance(kind, str) else kind
+    kind = dataset.get('type', 'CocoDataset')
+    dataset_class = DATASETS.get(kind) if isinstance(kind, str) else kind
     infos = [meta.get('dataset_meta'), meta, dataset.get('metainfo')]
     infos.append(getattr(dataset_class, 'METAINFO', None))
     names = [info.get('classes') or info.get('CLASSES') for info in infos if info]

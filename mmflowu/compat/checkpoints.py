@@ -25,6 +25,8 @@ def load_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, 
     use_safe_checkpoint_loader()
     if '://' not in str(source):
         return read_checkpoint(source, map_location)
+    if str(source).startswith(('http://', 'https://')):
+        return _read_url(str(source), map_location)
     return upstream.CheckpointLoader.load_checkpoint(str(source), map_location)
 
 

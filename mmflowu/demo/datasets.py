@@ -3,6 +3,8 @@
 Each scene has a seed of its own, made of its part's name and its number, so no two parts share one.
 """
 
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
@@ -19,6 +21,27 @@ from mmflowu.ops import resize_flow
 _PAIR_SIZE = (WIDTH // 2, HEIGHT // 2)
 _PAIR_GAPS = (1, 2, 3, 4)
 _PAIR_SPEEDS = ((0.0, 0.2),)
+
+
+@dataclass(frozen=True)
+class DataSize:
+    """How much to generate. Videos are (count, length)."""
+
+    pairs: int = 6000
+    stills: int = 3000
+    train_videos: tuple[int, int] = (400, 10)
+    test_videos: tuple[int, int] = (100, 20)
+
+
+def generate_data(folder: Path, size: DataSize) -> None:
+    """Write ``ILSVRC`` and ``FlyingChairs_release``. The folder appears once it is complete."""
+    partial = folder.with_name(f'.{folder.name}.partial')
+    shutil.rmtree(partial, ignore_errors=True)
+    write_pairs(partial / 'FlyingChairs_release', size.pairs)
+    write_stills(partial / 'ILSVRC', size.stills)
+    write_videos(partial / 'ILSVRC', 'train', *size.train_videos)
+    write_videos(partial / 'ILSVRC', 'val', *size.test_videos)
+    partial.rename(folder)
 
 
 def write_stills(root: Path, count: int) -> None:
@@ -55,6 +78,11 @@ def write_pairs(root: Path, count: int) -> None:
         flow = resize_flow(flow[None], _PAIR_SIZE[::-1])[0]
         with Path(f'{stem}_flow.flo').open('wb') as file:
             write_flo(file, flow.permute(1, 2, 0).numpy())
+
+
+def scene_of(split: str, index: int) -> Scene:
+    """Return the scene of a video that :func:`write_videos` wrote."""
+    return Scene(_generator(split, index))
 
 
 def _generator(part: str, index: int) -> np.random.Generator:

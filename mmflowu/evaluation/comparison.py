@@ -34,6 +34,11 @@ def mean_precision(run: Run, motion: str) -> np.ndarray | None:
     return np.mean(curves, axis=0) if curves else None
 
 
+def draw_resamples(size: int, resamples: int, seed: int = 0) -> np.ndarray:
+    """Return how often each resample holds each of ``size`` items, as ``(resamples, size)``."""
+    return np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), resamples)
+
+
 def resampled_map(run: Run, motion: str, videos: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return the ``(B,)`` mAPs of B resamples, NaN for one that has no box in the range.
 
@@ -71,8 +76,7 @@ def comparison_report(
     base, *others = runs
     present = np.unique(videos[scored])
     counts = np.zeros((resamples, videos.max() + 1))
-    even = np.full(len(present), 1 / len(present))
-    counts[:, present] = np.random.default_rng(0).multinomial(len(present), even, resamples)
+    counts[:, present] = draw_resamples(len(present), resamples)
 
     accuracy = [
         [

@@ -47,6 +47,15 @@ PROTOCOLS = {
 }
 
 
-def get_protocol(name: str) -> Protocol:
-    """Look a protocol up by name."""
-    return PROTOCOLS[one_of('protocol', name, PROTOCOLS)]
+def at_iou(threshold: float) -> Protocol:
+    """Return the rules of plain AP, which demands one IoU of every box."""
+
+    def truth(annotations: Annotations) -> tuple[np.ndarray, np.ndarray]:
+        return annotations.boxes, np.full(len(annotations.boxes), threshold)
+
+    return Protocol(truth, corner_offset=0, own_class_only=True, ties_prefer_range=False)
+
+
+def get_protocol(name: str | Protocol) -> Protocol:
+    """Look a protocol up, if it is given by name."""
+    return name if isinstance(name, Protocol) else PROTOCOLS[one_of('protocol', name, PROTOCOLS)]

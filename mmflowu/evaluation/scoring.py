@@ -9,7 +9,7 @@ import numpy as np
 from mmflowu.annotations import Annotations, Detections
 from mmflowu.evaluation.matching import Matcher
 from mmflowu.evaluation.motion import MOTION_RANGES, MOTIONS, motion_iou
-from mmflowu.evaluation.protocols import get_protocol
+from mmflowu.evaluation.protocols import Protocol, get_protocol
 
 COUNT_THRESHOLD = 0.5
 
@@ -71,7 +71,7 @@ class Verdicts:
 def judge(
     annotations: Annotations,
     detections: Detections,
-    protocol: str = 'fgfa',
+    protocol: str | Protocol = 'fgfa',
     scored_frames: np.ndarray | None = None,
 ) -> Iterator[Verdicts]:
     """Match the detections, one class at a time.
@@ -79,7 +79,7 @@ def judge(
     Args:
         annotations: The ground truth. The motion ranges need a track id on every box.
         detections: The detections.
-        protocol: 'fgfa' or 'mega'.
+        protocol: 'fgfa', 'mega', or other rules.
         scored_frames: An ``(F,)`` mask, to score some frames only. The others still inform the
             motion IoU.
     """

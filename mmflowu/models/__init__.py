@@ -1,6 +1,6 @@
 """The networks, and the stream that runs them over a video."""
 
-from mmflowu.models.aggregator import UncertaintyAggregator
+from mmflowu.models.aggregator import RelativeAggregator, UncertaintyAggregator
 from mmflowu.models.fgfa import FGFA
 from mmflowu.models.flow import (
     CoarseToFine,
@@ -20,6 +20,7 @@ __all__ = [
     'FlowNetU',
     'KalmanFlow',
     'OpenCVFlow',
+    'RelativeAggregator',
     'UncertaintyAggregator',
     'VideoStream',
 ]

@@ -5,7 +5,7 @@ Axes: N key frames, R references of each, C channels, H x W cells.
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -41,6 +41,8 @@ class UncertaintyAggregator(BaseModule):
         init_cfg: MMEngine's initialisation config.
     """
 
+    uses_own_std = False
+
     def __init__(
         self,
         channels: int = 0,
@@ -64,9 +66,9 @@ class UncertaintyAggregator(BaseModule):
                 ConvModule(channels, channels, kernel_size, padding='same', act_cfg=act_cfg)
             )
 
-    def log_gate(self, std: Tensor) -> Tensor:
-        """Return the logarithm of the gate in Eq. 6."""
-        return F.logsigmoid(-std / self.temperature)
+    def log_gate(self, std: Tensor, own_std: Tensor | None = None) -> Tensor:
+        """Return the logarithm of Eq. 6's gate, as ``(N, 1 + R, H, W)`` with the key frame first."""
+        return F.logsigmoid(-_with_key(std, 0) / self.temperature)
 
     def with_embedding(self, features: Tensor) -> Tensor:
         """Append its embedding to the channels of ``(N, C, H, W)`` features, to be warped too."""
@@ -81,6 +83,7 @@ class UncertaintyAggregator(BaseModule):
         std: Tensor | None = None,
         inside: Tensor | None = None,
         embedded: bool = False,
+        own_std: Tensor | None = None,
     ) -> Aggregation:
         """Aggregate.
 
@@ -91,8 +94,9 @@ class UncertaintyAggregator(BaseModule):
             std: ``(N, R, H, W)`` uncertainty S of each flow, in pixels. The gate needs it.
             inside: ``(N, R, H, W)``, False for samples that get no weight.
             embedded: Whether the features come from :meth:`with_embedding`.
+            own_std: ``(N, 1 + R)`` uncertainty of each frame itself, for a gate that uses it.
         """
-        prior = self._prior(std, inside)
+        prior = self._prior(std, inside, own_std)
         weights: list[Tensor] = []
         total, done = key.new_zeros((), dtype=torch.float32), 0
         for piece in chain([key[:, None]], [refs] if isinstance(refs, Tensor) else refs):
@@ -113,12 +117,14 @@ class UncertaintyAggregator(BaseModule):
         norm = (joined := torch.cat(weights, dim=1)).sum(1, keepdim=True)
         return Aggregation(total / norm, joined / norm)
 
-    def _prior(self, std: Tensor | None, inside: Tensor | None) -> Tensor | None:
+    def _prior(
+        self, std: Tensor | None, inside: Tensor | None, own_std: Tensor | None
+    ) -> Tensor | None:
         """Return the frames' ``(N, 1 + R, H, W)`` shares before their features are compared."""
         if not self.gate or std is None:
             return None if inside is None else _with_key(inside, True)
         # The gates stay logarithms until the softmax, so that they cannot all underflow.
-        logits = self.log_gate(_with_key(std, 0))
+        logits = self.log_gate(std, own_std)
         if inside is not None:
             logits = logits.where(_with_key(inside, True), -torch.inf)
         return logits.softmax(1)
@@ -131,6 +137,37 @@ class UncertaintyAggregator(BaseModule):
             features = frames
             embedding = self.embed_convs(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
         return features, embedding.float()
+
+
+@MODELS.register_module()
+class RelativeAggregator(UncertaintyAggregator):
+    """A gate that sets the frames against one another, and gives the key frame no privilege.
+
+    When the key frame is blurred all its flows look uncertain, and the paper's gate moves weight
+    onto that very frame. Here frame j has a weight in proportion to
+    ``exp(cos_j) / (1 + S_j)**power / (1 + U_j)**own_power``, and the key frame takes the S of its
+    surest reference. U is the uncertainty of a frame itself, which a :class:`VideoStream` measures.
+
+    Args:
+        power: How much the flow's uncertainty counts.
+        own_power: How much a frame's own uncertainty counts. It plays no part in training.
+        temperature: The unit of S and U, in pixels of the detector's input.
+        **kwargs: Those of :class:`UncertaintyAggregator`.
+    """
+
+    def __init__(
+        self, power: float = 1.0, own_power: float = 0.0, temperature: float = 1.0, **kwargs: Any
+    ) -> None:
+        super().__init__(temperature=temperature, **kwargs)
+        self.power, self.own_power = power, own_power
+        self.uses_own_std = own_power != 0
+
+    def log_gate(self, std: Tensor, own_std: Tensor | None = None) -> Tensor:
+        doubt = (std / self.temperature).log1p()
+        logits = -self.power * _with_key(doubt - doubt.amin(1, keepdim=True), 0)
+        if own_std is None:
+            return logits
+        return logits - self.own_power * (own_std / self.temperature).log1p()[..., None, None]
 
 
 def _with_key(values: Tensor, key_value: float) -> Tensor:

@@ -171,13 +171,22 @@ class FGFA(BaseModel):
         return FlowField.cat(fields)
 
     def aggregate(
-        self, key: Encoded, refs: Sequence[Encoded], field: FlowField | None
+        self,
+        key: Encoded,
+        refs: Sequence[Encoded],
+        field: FlowField | None,
+        own_std: Tensor | None = None,
     ) -> Aggregated:
-        """Warp the references along ``field``, as :meth:`estimate` orders it, and average."""
+        """Warp the references along ``field``, as :meth:`estimate` orders it, and average.
+
+        ``own_std`` goes to the aggregator.
+        """
         if not refs and not key.embedded:
-            alone = torch.ones_like(key.levels[0][:, :1])
+            alone = torch.ones_like(key.levels[0][:, :1], dtype=torch.float32)
             return Aggregated(tuple(x.float().contiguous() for x in key.levels), alone, None)
-        levels = [self._aggregate_level(key, refs, field, i) for i in range(len(key.levels))]
+        levels = [
+            self._aggregate_level(i, key, refs, field, own_std) for i in range(len(key.levels))
+        ]
         return levels[0]._replace(levels=tuple(level.levels[0] for level in levels))
 
     def run_heads(
@@ -193,7 +202,12 @@ class FGFA(BaseModel):
         return getattr(stand_in, method)(batch['inputs'], batch['data_samples'])
 
     def _aggregate_level(
-        self, key: Encoded, refs: Sequence[Encoded], field: FlowField | None, index: int
+        self,
+        index: int,
+        key: Encoded,
+        refs: Sequence[Encoded],
+        field: FlowField | None,
+        own_std: Tensor | None,
     ) -> Aggregated:
         count, size = len(key.frames), key.levels[index].shape[-2:]
 
@@ -221,7 +235,9 @@ class FGFA(BaseModel):
             return by_key(features)
 
         pieces = map(warped, _pieces(key, len(refs)))
-        features, weights = self.aggregator(key.levels[index], pieces, std, inside, key.embedded)
+        features, weights = self.aggregator(
+            key.levels[index], pieces, std, inside, key.embedded, own_std
+        )
         return Aggregated((features.contiguous(),), weights, std)
 
     def _aggregate_clips(self, clips: Sequence[Tensor]) -> tuple[list[Tensor], Levels, Statistics]:
@@ -260,7 +276,7 @@ class FGFA(BaseModel):
     def _statistics(self, result: Aggregated) -> Statistics:
         statistics = {'key_weight': result.weights[:, 0]}
         if (std := result.std) is not None:
-            statistics.update(flow_std=std, gate=self.aggregator.log_gate(std).exp())
+            statistics.update(flow_std=std, gate=self.aggregator.log_gate(std)[:, 1:].exp())
         return {name: values.flatten(1).mean(1) for name, values in statistics.items()}
 
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from mmdet.structures import DetDataSample
@@ -32,6 +33,13 @@ class Explanation:
     weights: Tensor
 
 
+class _Member(NamedTuple):
+    """A frame of the window, and the typical uncertainty of its flow to the frame before it."""
+
+    encoded: Encoded
+    link_std: Tensor | None
+
+
 class VideoStream:
     """The sliding window of one video at a time.
 
@@ -54,8 +62,10 @@ class VideoStream:
         self._explain = explain
         self._past, self._future = model.window
         self._fast = model.fast and any(model.window)
+        aggregator = model.aggregator
+        self._measures_frames = any(model.window) and aggregator.gate and aggregator.uses_own_std
         self._shot: object = None
-        self._window: deque[Encoded] = deque()
+        self._window: deque[_Member] = deque()
         self._waiting: deque[DetDataSample] = deque()  # Belong to the newest frames of `_window`.
         self._chains = self._new_chains()
 
@@ -90,11 +100,11 @@ class VideoStream:
 
     def _new_chains(self) -> FlowChains | None:
         if self._fast and self.model.motion is not None:
-            return FlowChains(self.model.motion, self._past, self._future)
+            return FlowChains(self._past, self._future)
         return None
 
     def _append(self, frames: Sequence[Tensor], data_samples: Sequence[DetDataSample]) -> None:
-        size = (self._window[0].frames if self._window else frames[0]).shape[-2:]
+        size = (self._window[0].encoded.frames if self._window else frames[0]).shape[-2:]
         for frame, sample in zip(frames, data_samples, strict=True):
             if frame.shape[-2:] != size:
                 raise InputError(
@@ -103,10 +113,34 @@ class VideoStream:
                 )
         batch = torch.stack(list(frames)).to(self.model.data_preprocessor.device)
         for encoded in self.model.encode(batch, embed=self._fast).split(1):
-            self._window.append(encoded)
+            steps = self._steps(encoded.frames)
+            self._window.append(_Member(encoded, _typical_std(steps)))
             if self._chains:
-                self._chains.append(encoded.frames)
+                self._chains.append(steps)
         self._waiting.extend(data_samples)
+
+    def _steps(self, frame: Tensor) -> FlowField | None:
+        """Return the flow from a new frame to the last and, for chains, back. None if unneeded."""
+        if not (self._window and (self._chains or self._measures_frames)):
+            return None
+        last = self._window[-1].encoded.frames
+        if self._chains and self._future:
+            return self.model.motion(torch.cat([frame, last]), torch.cat([last, frame]))
+        return self.model.motion(frame, last)
+
+    def _own_std(self, members: list[int]) -> Tensor | None:
+        """Return each frame's own uncertainty: that of the surer flow to a frame next to it.
+
+        A blurred frame has no sure flow. Frames past the window are left out, so that the result
+        does not depend on how many frames are pushed at once.
+        """
+        if not self._measures_frames or len(set(members)) == 1:
+            return None
+        own = []
+        for index in members:
+            links = [self._window[i].link_std for i in (index, index + 1) if i <= max(members)]
+            own.append(torch.stack([std for std in links if std is not None]).amin())
+        return torch.stack(own)[None]
 
     def _detect(self, count: int) -> list[DetDataSample]:
         """Detect in the oldest ``count`` waiting frames, and drop what no window needs any more."""
@@ -116,10 +150,11 @@ class VideoStream:
             sample = self._waiting.popleft()
             chained = self._chains.pop() if self._chains else None
             if not sample.get('context_only'):
-                key, others = self._window[position], self._references(position)
-                refs = [self._window[index] for index in others]
+                key, others = self._window[position].encoded, self._references(position)
+                refs = [self._window[index].encoded for index in others]
                 field = chained if self._chains else self.model.estimate(key, refs)
-                levels, weights, _ = self.model.aggregate(key, refs, field)
+                own_std = self._own_std([position, *others])
+                levels, weights, _ = self.model.aggregate(key, refs, field, own_std)
                 if self._explain:
                     offsets = [index - position for index in others]
                     sample.explanation = Explanation(self.model.window, offsets, field, weights[0])
@@ -140,3 +175,9 @@ class VideoStream:
         if self.model.ends == 'repeat' and not self._fast:
             return [min(max(index, 0), last) for index in span]
         return [index for index in span if 0 <= index <= last]
+
+
+def _typical_std(steps: FlowField | None) -> Tensor | None:
+    """Return the geometric mean of the first flow's uncertainty."""
+    std = None if steps is None else steps[:1].std()
+    return None if std is None else std.log().mean().exp()

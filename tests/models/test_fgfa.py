@@ -34,7 +34,7 @@ def test_flow_reaches_the_aggregator_in_the_right_direction_and_units(build):
     first, second = model.encode(frames).split(1)
     model.aggregate(first, [second], model.estimate(first, [second]))
 
-    key, _, std, inside, _, refs = seen
+    key, _, std, inside, *_, refs = seen
     assert torch.equal(torch.cat(model.motion.seen), frames)
     assert torch.equal(key, first.levels[0])
     torch.testing.assert_close(refs[0, 0, :, 1:, :-2], second.levels[0][0, :, :-1, 2:])
