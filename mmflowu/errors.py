@@ -13,6 +13,10 @@ class InputError(MMFlowUError, ValueError):
     """A file, a setting or an argument cannot be used."""
 
 
+class MissingPackageError(MMFlowUError, ModuleNotFoundError):
+    """A package that cannot be a plain dependency is not installed."""
+
+
 class MissingOperatorError(MMFlowUError, NotImplementedError):
     """A model needs a compiled operator of mmcv that is not installed."""
 

@@ -9,7 +9,7 @@ def _child(parent: Registry, *locations: str) -> Registry:
     return Registry(parent.name, parent=parent, scope='mmflowu', locations=modules)
 
 
-MODELS = _child(root.MODELS, 'models')
+MODELS = _child(root.MODELS, 'models', 'compat.mmtrack_fgfa')
 DATASETS = _child(root.DATASETS, 'datasets')
 TRANSFORMS = _child(root.TRANSFORMS, 'datasets')
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS, 'datasets')

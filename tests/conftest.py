@@ -1,11 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from mmengine.registry import DefaultScope
 
-from mmflowu.apis import load_config
+from mmflowu.apis import load_config, train
 from mmflowu.demo.datasets import DataSize, generate_data
 
 PROJECT = Path(__file__).parents[1]
@@ -41,6 +42,27 @@ def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp('generated') / 'data'
     generate_data(folder, DataSize(pairs=8, stills=6, train_videos=(2, 6), test_videos=(3, 5)))
     return folder
+
+
+@pytest.fixture(scope='session')
+def trained(generated, tmp_path_factory):
+    """A demo config, and weights with which it finds the objects of the generated test videos."""
+    root = shutil.copytree(generated / 'ILSVRC', tmp_path_factory.mktemp('trained') / 'ILSVRC')
+    for kind in ('Data', 'Annotations'):  # It learns them by heart, which is quick.
+        shutil.copytree(root / kind / 'VID/val', root / kind / 'VID/train/val')
+    options = {
+        'work_dir': str(root.parent / 'run'),
+        'data_root': str(root),
+        'stages.flow': None,
+        'stages.phase1': None,
+        'model.detector.backbone.norm_eval': False,
+        'train_cfg.max_iters': 200,
+        'train_cfg.global_batch_size': 4,
+        'train_dataloader.dataset.pipeline.2.prob': 0.0,
+        'optim_wrapper.optimizer.lr': 3e-3,
+    }
+    config = PROJECT / 'configs/demo/fgfa_flownetu.py'
+    return config, train(load_config(config, options))
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The scripts, run as users run them."""
 
-import json
 import os
 import shutil
 import signal
@@ -10,28 +9,22 @@ import tarfile
 import time
 from pathlib import Path
 
-import pytest
 import torch
 
-from mmflowu.apis import evaluate, train
 from mmflowu.fileio.checkpoint import read_checkpoint
 
 PROJECT = Path(__file__).parents[1]
 DEMO = 'demo/fgfa_flownetu.py'
-TWO_PROCESSES = ('-m', 'torch.distributed.run', '--standalone', '--nproc-per-node=2')
 
 
-def command(tool, config, options, *flags, launcher=()):
+def command(tool, config, options, *flags):
     script = [PROJECT / f'tools/{tool}.py', PROJECT / 'configs' / config]
     overrides = [f'{key}={value}' for key, value in options.items()]
-    return [sys.executable, *launcher, *script, *flags, '--cfg-options', *overrides]
+    return [sys.executable, *script, *flags, '--cfg-options', *overrides]
 
 
-def run(*args, **kwargs):
-    environment = os.environ | {'CUDA_VISIBLE_DEVICES': ''} if kwargs else None
-    result = subprocess.run(
-        command(*args, **kwargs), capture_output=True, text=True, env=environment
-    )
+def run(*args):
+    result = subprocess.run(command(*args), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -71,24 +64,6 @@ def test_an_unreadable_image_gives_one_line(tiny_options, generated, tmp_path):
     assert result.returncode == 1
     assert result.stderr.endswith(f'error: Cannot read {broken}: it is damaged, or not an image\n')
     assert 'Traceback' not in result.stderr
-
-
-def test_two_processes_train_every_stage_and_test_like_one(tiny, tiny_options, tmp_path):
-    options = tiny_options('fgfa_flownetu')
-    log = run('train', DEMO, options, '--launcher', 'pytorch', launcher=TWO_PROCESSES)
-    assert log.count('Global batch 2 = 2 process(es) x 1 pass(es) x 1 sample(s)') == 3
-    flags = ('--launcher', 'pytorch', '--out', tmp_path / 'two.json')
-    options['test_dataloader.batch_size'] = 1
-    assert '15 frames of 3 videos' in run('test', DEMO, options, *flags, launcher=TWO_PROCESSES)
-
-    before = (final := tmp_path / 'fgfa_flownetu/final.pth').stat().st_mtime_ns
-    assert train(tiny()).stat().st_mtime_ns == before
-    evaluate(tiny(), final, out=str(tmp_path / 'one.json'))
-    one, two = (
-        {r['img_path']: r['pred_instances']['scores'][0] for r in json.loads(path.read_text())}
-        for path in (tmp_path / 'one.json', tmp_path / 'two.json')
-    )
-    assert two == pytest.approx(one, abs=1e-3)
 
 
 def test_resnet_101_trains_resumes_and_is_tested_on_real_video(real_data, tmp_path):

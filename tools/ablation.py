@@ -21,10 +21,11 @@ def main() -> None:
     if not args.data and (args.only == 'real' or args.trained):
         parser.error('the real videos need --data')
 
-    from mmflowu.ablation.run import run_generated, run_real  # Late, so that --help is quick.
-    from mmflowu.demo.workshop import Workshop
-
     with exit_on_error():
+        # Imported late, so that --help is quick.
+        from mmflowu.ablation.run import run_generated, run_real
+        from mmflowu.demo.workshop import Workshop
+
         if args.data and args.only != 'generated':
             run_real(args.data, args.split, args.trained, args.work_dir, args.seeds)
         if args.only != 'real':

@@ -12,10 +12,11 @@ def main() -> None:
     parser.add_argument('--seed', type=int, default=0, help='of training; the data stays the same')
     args = parser.parse_args()
 
-    from mmflowu.demo.comparison import run_demo  # Late, so that --help is quick.
-    from mmflowu.demo.workshop import Workshop
-
     with exit_on_error():
+        # Imported late, so that --help is quick.
+        from mmflowu.demo.comparison import run_demo
+        from mmflowu.demo.workshop import Workshop
+
         run_demo(Workshop(Path(__file__).resolve().parents[1], args.work_dir), args.seed)
 
 

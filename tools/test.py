@@ -11,9 +11,10 @@ def main() -> None:
     parser.add_argument('--show-dir', help='draw the detections into this folder')
     args = parser.parse_intermixed_args()
 
-    from mmflowu.apis import evaluate, load_config  # Late, so that --help is quick.
-
     with exit_on_error():
+        # Imported late, so that --help is quick.
+        from mmflowu.apis import evaluate, load_config
+
         cfg = load_config(args.config, config_options(args))
         evaluate(cfg, args.checkpoint, args.out, args.show_dir)
 

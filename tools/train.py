@@ -22,9 +22,10 @@ def main() -> None:
     args = parser.parse_args()
     options = config_options(args) | ({'auto_scale_lr.enable': True} if args.auto_scale_lr else {})
 
-    from mmflowu.apis import load_config, train  # Late, so that --help is quick.
-
     with exit_on_error():
+        # Imported late, so that --help is quick.
+        from mmflowu.apis import load_config, train
+
         train(load_config(args.config, options), args.resume == 'auto' or args.resume, args.amp)
 
 

@@ -1,4 +1,4 @@
-"""Trains the variants of the demo's detector with equal budgets, and tests them on unseen videos."""
+"""Trains the variants of the demo's detector with equal budgets, and tests on unseen videos."""
 
 from itertools import product
 from typing import NamedTuple

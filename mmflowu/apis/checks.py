@@ -11,7 +11,7 @@ from torch import nn
 from mmflowu.apis.stages import Stage, sources
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine.train_loop import leaf_datasets, split_batch
-from mmflowu.engine.weights import check_pretrained, fitted
+from mmflowu.engine.weights import check_pretrained, check_start, part_of, weights_in
 from mmflowu.errors import InputError
 from mmflowu.registry import DATASETS, MODELS
 
@@ -33,7 +33,7 @@ def check_stage(stage: Stage, fresh: bool) -> nn.Module:
         if cfg.get('val_dataloader'):
             _check_data(cfg.val_dataloader.dataset, model)
     for part, source in sources(cfg).items():
-        fitted(model, part, load_checkpoint(source), source)
+        check_start(part_of(model, part), weights_in(load_checkpoint(source), part), source)
     if fresh and not cfg.get('load_from'):
         check_pretrained(model)
     return model

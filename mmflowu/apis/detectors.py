@@ -15,6 +15,7 @@ from mmflowu.apis.checks import class_counts
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.compat.configs import read_config
 from mmflowu.compat.hf_detr import DETR_CONFIG, detr_weights
+from mmflowu.compat.mmtrack_data import class_names
 from mmflowu.engine.weights import load_part
 from mmflowu.errors import InputError, one_of
 from mmflowu.models import FGFA
@@ -122,7 +123,7 @@ def _recipe(cfg: Config, checkpoint: dict, source: str) -> Recipe:
     dataset_class = DATASETS.get(kind) if isinstance(kind, str) else kind
     infos = [meta.get('dataset_meta'), meta, dataset.get('metainfo')]
     infos.append(getattr(dataset_class, 'METAINFO', None))
-    names = [info.get('classes') or info.get('CLASSES') for info in infos if info]
+    names = [class_names(info) for info in infos if info]
     classes = [[found] if isinstance(found, str) else found for found in names if found]
     return Recipe(model, pipeline, checkpoint, part, source, classes)
 

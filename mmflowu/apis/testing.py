@@ -22,13 +22,15 @@ def evaluate(
 
     Args:
         cfg: From :func:`load_config`.
-        checkpoint: By default, the weights that training left in ``cfg.work_dir``. Flow
-            presets need none.
+        checkpoint: By default, the weights that training left in ``cfg.work_dir``, or the
+            ``load_from`` of a config that does not train. Flow presets need none.
         out: A ``.pkl`` or ``.json`` file for the predictions, which is saved before scoring.
         show_dir: A folder for pictures of the detections.
     """
     if not cfg.get('test_dataloader'):
         raise InputError(f'{cfg.filename} has no test_dataloader')
+    if not cfg.get('train_dataloader'):
+        checkpoint = checkpoint or cfg.get('load_from')
     weights = str(checkpoint or Path(cfg.work_dir, FINAL_WEIGHTS))
     join_processes(cfg)
 

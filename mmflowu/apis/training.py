@@ -17,7 +17,7 @@ from mmflowu.apis.stages import RunFolder, Stage, earlier_stages, find_folder, o
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine import Runner
 from mmflowu.engine.amp import amp_wrapper_type
-from mmflowu.engine.weights import fitted
+from mmflowu.engine.weights import check_start, part_of, weights_in
 from mmflowu.errors import InputError
 
 Resume = bool | str
@@ -89,7 +89,8 @@ def _check(pending: list[Stage], main: Stage, resumes: dict[str, Resume]) -> Non
         with _blaming(stage):
             start = _starting_point(find_folder(stage), resumes[stage.name])
             model = check_stage(stage, fresh=start is None)
-            fitted(main_model, stage.into, model.state_dict(), stage.cfg.filename)
+            weights = weights_in(model.state_dict(), stage.into)
+            check_start(part_of(main_model, stage.into), weights, stage.cfg.filename)
 
 
 def _run(stage: Stage, resume: Resume, amp: bool, checked: bool) -> Path:

@@ -26,6 +26,7 @@ def add_annotation_arguments(parser: ArgumentParser) -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     add_annotation_arguments(parser)
     parser.add_argument('detections', type=Path, help='.npz, .jsonl, COCO .json, or devkit text')
+    parser.add_argument('--seq-nms', action='store_true', help='rescore along tracks first')
     parser.add_argument('--json', action='store_true', help='print one JSON object')
 
 
@@ -63,11 +64,14 @@ def open_detections(path: Path, join: 'Join') -> 'Detections':
 
 
 def run(args: Namespace) -> None:
+    from mmflowu.evaluation.rescoring import seq_nms
     from mmflowu.evaluation.scoring import score
     from mmflowu.evaluation.tables import class_table, summary_tables
 
     annotations, join = open_annotations(args)
     detections = open_detections(args.detections, join)
+    if args.seq_nms:
+        detections = seq_nms(detections, annotations.videos)
     result = score(annotations, detections, args.protocol, join.scored).to_dict()
     if args.json:
         print(json.dumps(result))

@@ -1,7 +1,4 @@
-"""Reads configs, also those that name another package's, as ``mmdet::detr/...`` does.
-
-MMEngine finds such a package through ``pkg_resources``, which current setuptools lacks.
-"""
+"""Finds files that other OpenMMLab packages ship, by names such as ``mmdet::detr/...``."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,22 +9,33 @@ from mmengine.config import Config
 from mmflowu.errors import InputError
 
 
-def read_config(path: str | Path) -> Config:
-    """Read a config file, or one named as ``package::path``. Any failure names it."""
+def allow_package_configs() -> None:
+    """Let ``_base_`` name such files. MMEngine's way needs the defunct ``pkg_resources``."""
     upstream.is_installed = lambda package: find_spec(package) is not None
     upstream.get_installed_path = _folder_of
-    package, _, inner = str(path).rpartition('::')
-    file = Path(_folder_of(package), '.mim/configs', inner) if package else Path(path)
+
+
+def locate(name: str | Path, kind: str) -> Path:
+    """Return the file at a path, or that of ``package::path`` among its 'configs' or 'tools'."""
+    package, _, inner = str(name).rpartition('::')
+    file = Path(_folder_of(package), '.mim', kind, inner) if package else Path(name)
     if not file.is_file():
-        raise InputError(f'The config {path} does not exist')
+        raise InputError(f'The {kind.removesuffix("s")} {name} does not exist')
+    return file
+
+
+def read_config(name: str | Path) -> Config:
+    """Read a config that :func:`locate` finds. Any failure names it."""
+    allow_package_configs()
+    file = locate(name, 'configs')
     try:
         return Config.fromfile(file)
     except Exception as error:  # A config is code, and can raise anything.
-        raise InputError(f'Cannot read the config {path}: {error}') from error
+        raise InputError(f'Cannot read the config {name}: {error}') from error
 
 
 def _folder_of(package: str) -> str:
-    spec = find_spec(package)
+    spec = find_spec(package) if package.isidentifier() else None
     if spec is None or spec.origin is None:
         raise InputError(f'The package {package} is not installed')
     return str(Path(spec.origin).parent)

@@ -15,7 +15,7 @@ from torch import nn
 from mmflowu import __version__
 from mmflowu.compat.checkpoints import load_checkpoint, use_safe_checkpoint_loader
 from mmflowu.engine.train_loop import TrainLoop
-from mmflowu.engine.weights import digest, load_part, non_finite, unwrapped
+from mmflowu.engine.weights import check_start, digest, load_part, non_finite, unwrapped
 from mmflowu.errors import DivergedError
 from mmflowu.fileio.checkpoint import FORMAT_VERSION, write_checkpoint
 
@@ -91,7 +91,7 @@ class Runner(mmengine.runner.Runner):
         use_safe_checkpoint_loader()
         super()._init_model_weights()
         for part, source in self.cfg.get('load_parts', {}).items():
-            load_part(self.bare_model, part, load_checkpoint(source), source)
+            load_part(self.bare_model, part, load_checkpoint(source), source, check_start)
             arrived = digest(self.bare_model.get_submodule(part).state_dict())
             self.logger.info(f'Loaded {part} from {source} (digest {arrived[:12]})')
 
@@ -115,6 +115,8 @@ class Runner(mmengine.runner.Runner):
                 group['lr'] *= ratio
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if not any(parameter.requires_grad for parameter in model.parameters()):
+            return model.to(get_device())  # There is nothing to keep in step.
         if self.distributed and get_device() == 'cpu':  # MMEngine always names a GPU.
             return MMDistributedDataParallel(module=model, broadcast_buffers=False)
         return super().wrap_model(model_wrapper_cfg, model)

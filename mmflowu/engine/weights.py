@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -77,21 +77,21 @@ def part_of(model: nn.Module, part: str) -> nn.Module:
         raise InputError(f'{type(model).__name__} has no {part!r} to load weights into') from error
 
 
-def fitted(model: nn.Module, part: str, checkpoint: dict, source: object) -> Weights:
-    """Return a checkpoint's weights for the model's ``part``, or refuse them if they do not fit.
+def check_start(module: nn.Module, weights: Weights, source: object, spare: bool = False) -> None:
+    """Like :func:`check_fit`, for weights that training starts from.
 
-    A part with an ``adopt`` method may first adapt the weights of a relative.
+    These may be a relative's, if the module has an ``adopt`` method and applies it as it loads.
     """
-    module, weights = part_of(model, part), weights_in(checkpoint, part)
-    if hasattr(module, 'adopt'):
-        weights = module.adopt(weights)
-    check_fit(module, weights, source)
-    return weights
+    check_fit(module, module.adopt(weights) if hasattr(module, 'adopt') else weights, source, spare)
 
 
-def load_part(model: nn.Module, part: str, checkpoint: dict, source: str | Path) -> None:
+def load_part(
+    model: nn.Module, part: str, checkpoint: dict, source: str | Path, check: Callable = check_fit
+) -> None:
     """Fill the model's ``part`` from a checkpoint, which came from ``source``."""
-    part_of(model, part).load_state_dict(fitted(model, part, checkpoint, source), strict=False)
+    module, weights = part_of(model, part), weights_in(checkpoint, part)
+    check(module, weights, source)
+    module.load_state_dict(weights, strict=False)
 
 
 def check_pretrained(model: nn.Module) -> None:
@@ -101,4 +101,4 @@ def check_pretrained(model: nn.Module) -> None:
         for config in [configs] if isinstance(configs, dict) else configs:
             if config['type'] == 'Pretrained':
                 source, prefix = config['checkpoint'], (config.get('prefix') or '').rstrip('.')
-                check_fit(module, weights_in(load_checkpoint(source), prefix), source, spare=True)
+                check_start(module, weights_in(load_checkpoint(source), prefix), source, spare=True)

@@ -9,9 +9,11 @@ import numpy as np
 from mmengine.logging import print_log
 
 from mmflowu.annotations import Annotations, Detections, FrameAnnotation
+from mmflowu.compat.mmtrack_data import as_scored_sample, class_names
 from mmflowu.errors import InputError
 from mmflowu.evaluation.gathered_metric import GatheredMetric, beside_log
 from mmflowu.evaluation.protocols import get_protocol
+from mmflowu.evaluation.rescoring import seq_nms
 from mmflowu.evaluation.scoring import score
 from mmflowu.evaluation.tables import class_table, summary_tables
 from mmflowu.fileio.files import atomic_write
@@ -40,6 +42,7 @@ class VIDMetric(GatheredMetric):
         out_file: Where to save each protocol's figures as JSON, per-class AP included.
         predictions_file: The ``.npz`` file, for ``mmflowu score``, that gets the predictions before
             they are scored. By default it is beside the log.
+        seq_nms: Rescore the saved detections along their tracks before scoring them.
         collect_device: See MMEngine's ``BaseMetric``.
         prefix: Likewise.
     """
@@ -51,6 +54,7 @@ class VIDMetric(GatheredMetric):
         protocols: str | Sequence[str] = 'fgfa',
         out_file: str | None = None,
         predictions_file: str | None = None,
+        seq_nms: bool = False,
         collect_device: str = 'cpu',
         prefix: str | None = None,
     ) -> None:
@@ -58,11 +62,14 @@ class VIDMetric(GatheredMetric):
         self.protocols = [protocols] if isinstance(protocols, str) else list(protocols)
         self.out_file = out_file
         self.predictions_file = predictions_file
+        self.seq_nms = seq_nms
         for protocol in self.protocols:
             get_protocol(protocol)
 
     def process(self, data_batch: object, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
+            if 'pred_det_instances' in sample:
+                sample = as_scored_sample(sample)
             found = sample['pred_instances']
             boxes, scores = (found[key].float().cpu().numpy() for key in ('bboxes', 'scores'))
             if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
@@ -75,7 +82,7 @@ class VIDMetric(GatheredMetric):
         records = sorted(records, key=lambda record: (record.truth.video, record.truth.frame_id))
         scored = [record.scored for record in records]
         truth = [record.truth for record in records]
-        annotations = Annotations.from_frames(truth, self.dataset_meta['classes'])
+        annotations = Annotations.from_frames(truth, class_names(self.dataset_meta))
         detections = Detections(
             frames=np.repeat(np.arange(len(records)), [len(record.scores) for record in records]),
             boxes=np.concatenate([record.boxes for record in records]),
@@ -85,6 +92,8 @@ class VIDMetric(GatheredMetric):
         if path := self.predictions_file or beside_log('predictions.npz'):
             write_npz(Path(path), truth, annotations.classes, detections)
             print_log(f'Saved the predictions to {path}', 'current')
+        if self.seq_nms:
+            detections = seq_nms(detections, annotations.videos)
         runs = {
             protocol: score(annotations, detections, protocol, np.array(scored)).to_dict()
             for protocol in self.protocols

@@ -128,11 +128,13 @@ def _decode(path: Path, rate: Fraction) -> Iterator[Frame]:
     count, origin, now = 0, None, -1 / rate
     with _video_stream(path) as stream:
         tick = stream.time_base or Fraction(0)
+        is_avi = stream.container.format.name == 'avi'  # It stores no times of presentation.
         try:
             for frame in stream.container.decode(stream):
                 if frame.is_corrupt:
                     raise InputError(f'Cannot read frame {count} of {path}: it is damaged')
-                stamp = None if frame.pts is None else frame.pts * tick
+                ticks = frame.dts if is_avi else frame.pts
+                stamp = None if ticks is None else ticks * tick
                 origin = stamp if origin is None else origin
                 steady = now + 1 / rate
                 # A stamp may be missing, run backwards, or be the steady time rounded to a tick.

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,10 @@ def read_results(path: Path, join: Join) -> Detections:
     readers = {'.npz': _read_npz, '.jsonl': _read_lines, '.json': _read_json}
     if path.suffix == '.pkl':
         raise InputError(f'{path}: a pickle can run code; use the predictions.npz beside the log')
-    found, place = readers.get(path.suffix.lower(), _read_devkit)(path, join)
+    return _checked(*readers.get(path.suffix.lower(), _read_devkit)(path, join))
+
+
+def _checked(found: Detections, place: Place) -> Detections:
     x1, y1, x2, y2 = found.boxes.T
     for wrong, reason in (
         (~np.isfinite(found.scores), 'the score is not finite'),
@@ -123,16 +126,42 @@ class _Collector:
 def _read_lines(path: Path, join: Join) -> tuple[Detections, Place]:
     """A line for each frame: ``video``, ``frame`` from 0, ``boxes``, ``scores`` and ``labels``."""
     collector = _Collector()
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
-        if line.strip():
-            with reading(place := f'{path}:{number}'):
-                entry = parse_json(line, place)
-                frame = join.nth_frame(entry['video'], entry['frame'])
-                labels = [join.label(name) for name in entry['labels']]
-                collector.add(place, frame, entry['boxes'], entry['scores'], labels)
-    if not collector.places:
-        raise InputError(f'{path} is empty')
+    for place, entry in _entries(path):
+        with reading(place):
+            frame = join.nth_frame(entry['video'], entry['frame'])
+            labels = [join.label(name) for name in entry['labels']]
+            collector.add(place, frame, entry['boxes'], entry['scores'], labels)
     return collector.result()
+
+
+def _entries(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield the place and the content of each line of JSON."""
+    if not (text := read_text(path)).strip():
+        raise InputError(f'{path} is empty')
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            yield f'{path}:{number}', parse_json(line, f'{path}:{number}')
+
+
+def read_lines(path: Path) -> tuple[list[dict], Detections, np.ndarray]:
+    """Read ``detections.jsonl`` with no annotations at hand.
+
+    Returns:
+        Its entries, their detections with one frame for each entry, and the number of each entry's
+        run of consecutive frames in one shot.
+    """
+    collector, entries, runs = _Collector(), [], []
+    labels: dict[str, int] = {}
+    following = None
+    for index, (place, entry) in enumerate(_entries(path)):
+        with reading(place):
+            numbers = [labels.setdefault(name, len(labels)) for name in entry['labels']]
+            collector.add(place, index, entry['boxes'], entry['scores'], numbers)
+            shot = entry['video'], entry.get('shot')
+            runs.append((shot, entry['frame']) != following)
+            following = shot, entry['frame'] + 1
+        entries.append(entry)
+    return entries, _checked(*collector.result()), np.cumsum(runs)
 
 
 def _read_json(path: Path, join: Join) -> tuple[Detections, Place]:

@@ -67,7 +67,7 @@ class UncertaintyAggregator(BaseModule):
             )
 
     def log_gate(self, std: Tensor, own_std: Tensor | None = None) -> Tensor:
-        """Return the logarithm of Eq. 6's gate, as ``(N, 1 + R, H, W)`` with the key frame first."""
+        """Return the logarithm of Eq. 6's gate, as ``(N, 1 + R, H, W)`` with the key first."""
         return F.logsigmoid(-_with_key(std, 0) / self.temperature)
 
     def with_embedding(self, features: Tensor) -> Tensor:

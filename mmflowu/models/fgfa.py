@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 import torch
 import torch.nn.functional as F
 from mmdet.structures import DetDataSample
+from mmengine.config import ConfigDict
 from mmengine.model import BaseModel
 from torch import Tensor
 
@@ -109,7 +110,7 @@ class FGFA(BaseModel):
         self.sampling = one_of('sampling', sampling, ('exact', 'mmtrack'))
         self.border = one_of('border', border, ('ignore', 'repeat'))
         self.ends = one_of('ends', ends, ('shorten', 'repeat'))
-        self.detector = MODELS.build({'_scope_': 'mmdet', **detector})
+        self.detector = MODELS.build(ConfigDict({'_scope_': 'mmdet', **detector}))
         self.motion: Any = build_estimator(motion) if motion else None
         self.aggregator: Any = MODELS.build(aggregator) if aggregator else None
 

@@ -29,7 +29,7 @@ def add_panel(picture: np.ndarray, sample: DetDataSample) -> np.ndarray:
     painter = FlowPainter(max_flow=side / 20, max_std=side / 10)
     full_weight = min(3 / (past + 1 + future), 1)
     captions = (
-        f'Flow to frames {-past:+d} to {future:+d}: hue is direction, up to {painter.max_flow:.0f} px',
+        f'Flow to frames {-past:+d} to {future:+d}: hue is direction, to {painter.max_flow:.0f} px',
         f'Its uncertainty: blue {painter.max_std / 1000:.2g} px to red {painter.max_std:.0f} px',
         f'Weight of each frame: black 0 to white {full_weight:.2g}',
     )

@@ -18,7 +18,7 @@ def shapes(weights):
 
 
 @pytest.mark.parametrize(
-    'path', [*CONFIGS.glob('*.py'), *CONFIGS.glob('[do]*/*.py')], ids=lambda p: p.stem
+    'path', [*CONFIGS.glob('*.py'), *CONFIGS.glob('[ado]*/[!o]*.py')], ids=lambda p: p.stem
 )
 def test_every_stage_fits_its_main_model(path):
     cfg = load_config(path)

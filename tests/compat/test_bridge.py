@@ -5,6 +5,8 @@ import pytest
 import torch
 from mmcv import _ext, ops
 
+from mmflowu.compat import mmcv_ext
+
 only_on_the_bridge = pytest.mark.skipif(
     not _ext.__file__.endswith('mmcv_ext.py'), reason='mmcv is compiled'
 )
@@ -50,3 +52,24 @@ def test_names_resolve_under_mmdets_scope_with_no_import():
         'print(type(METRICS.build(dict(type="mmflowu.VIDMetric"))).__name__)'
     )
     assert subprocess.check_output([sys.executable, '-c', code]).endswith(b'VIDMetric\n')
+
+
+@pytest.mark.skipif(_ext.__file__.endswith('mmcv_ext.py'), reason='mmcv is not compiled')
+@pytest.mark.parametrize('seed', range(8))
+def test_the_bridge_matches_the_compiled_operators(seed, monkeypatch):
+    torch.manual_seed(seed)
+    corners = 70 * torch.rand(200, 2) - 10  # Some boxes hang over the edges.
+    boxes, scores = torch.cat([corners, corners + 30 * torch.rand(200, 2)], 1), torch.rand(200)
+    rois = torch.cat([torch.randint(2, (200, 1)), boxes], 1)
+    features, upstream = torch.randn(2, 3, 12, 15), torch.randn(200, 3, 4, 7)
+
+    def results():
+        inputs = features.clone().requires_grad_()
+        pooled = ops.roi_align(inputs, rois, (4, 7), 0.25, seed % 3, 'avg', seed < 4)
+        pooled.backward(upstream)
+        return pooled, inputs.grad, ops.nms(boxes, scores, 0.4, seed % 2)
+
+    compiled = results()
+    for module in ('mmcv.ops.nms', 'mmcv.ops.roi_align'):
+        monkeypatch.setattr(sys.modules[module], 'ext_module', mmcv_ext)
+    torch.testing.assert_close(results(), compiled, atol=1e-4, rtol=1e-5)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mmflowu.errors import InputError
-from mmflowu.models import UncertaintyAggregator
+from mmflowu.models import RelativeAggregator, UncertaintyAggregator
 
 # At one position: the key, a reference at right angles to it, and one with cosine 3/5.
 KEY = torch.tensor([2.0, 0]).view(1, 2, 1, 1)
@@ -73,3 +73,21 @@ def test_the_result_is_an_average_in_any_order(seed):
 def test_the_gate_needs_an_uncertainty():
     with pytest.raises(InputError, match='gate=False'):
         UncertaintyAggregator(2)(KEY, REFS)
+
+
+def test_references_may_come_in_pieces_and_carry_their_embedding():
+    aggregator = UncertaintyAggregator(4)
+    key, refs, std = torch.randn(1, 4, 3, 5), torch.randn(1, 5, 4, 3, 5), torch.rand(1, 5, 3, 5)
+    whole = aggregator(key, refs, std)
+    torch.testing.assert_close(aggregator(key, iter(refs.split(2, dim=1)), std), whole)
+    both = aggregator.with_embedding(key), aggregator.with_embedding(refs[0])[None]
+    torch.testing.assert_close(aggregator(*both, std, embedded=True), whole)
+
+
+def test_the_relative_gate():
+    aggregator = RelativeAggregator(num_convs=0, power=2, own_power=1)
+    similarity = math.e, 1, math.exp(0.6)
+    plain = [s / (1 + std) ** 2 for s, std in zip(similarity, (4, 4, 12), strict=True)]
+    assert aggregator(KEY, REFS, STD).weights.flatten().tolist() == normalised(*plain)
+    _, weights = aggregator(KEY, REFS, STD, own_std=torch.tensor([[9.0, 0, 1]]))
+    assert weights.flatten().tolist() == normalised(plain[0] / 10, plain[1], plain[2] / 2)

@@ -99,6 +99,7 @@ def test_it_wraps_a_one_stage_detector_with_a_pyramid(build, sample):
         ({'motion.variance': False}, 'gate needs a motion'),
         ({'motion': None}, 'gate needs a motion'),
         ({'aggregator': None}, 'no aggregator'),
+        ({'border': 'wrap'}, 'choose from ignore, repeat'),
         ({'window': 9}, 'two frame counts'),
         ({'window': (-1, 2)}, 'two frame counts'),
         ({'aggregator.temperature': 0}, 'temperature'),

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.distributions import Normal
 
+from mmflowu.engine.weights import check_start, load_part
 from mmflowu.errors import InputError
 from mmflowu.models import FlowNetU
 from mmflowu.models.flow.losses import endpoint_error, gaussian_nll, pool_target
@@ -136,3 +137,12 @@ def test_init_weights_keeps_the_flow_small():
 def test_frames_of_different_sizes_are_refused():
     with pytest.raises(InputError, match='one shape'):
         FlowNetU(width=0.05)(frames(8, 8)[0], frames(8, 9)[0])
+
+
+def test_flownets_weights_start_flownetu_with_the_flow_unchanged():
+    plain, ours = FlowNetU(variance=False, width=0.125), FlowNetU(width=0.125)
+    load_part(ours, '', plain.state_dict(), 'FlowNetS', check_start)
+    key, ref = 255 * torch.rand(2, 1, 3, 70, 90)
+    torch.testing.assert_close(ours(key, ref).flow, plain(key, ref).flow)
+    with pytest.raises(InputError, match='another shape'):  # For testing, its variance is no use.
+        load_part(ours, '', plain.state_dict(), 'FlowNetS')

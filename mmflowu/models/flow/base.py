@@ -1,10 +1,12 @@
 """The contract of a flow estimator."""
 
 from abc import abstractmethod
+from typing import Any
 
 from mmengine.model import BaseModule
 from torch import Tensor
 
+from mmflowu.compat.mmtrack_data import dense_flow
 from mmflowu.errors import InputError
 from mmflowu.structures import FlowField
 
@@ -26,6 +28,11 @@ class FlowEstimator(BaseModule):
 
         Both are ``(N, 3, H, W)`` raw frames of any size: BGR, from 0 to 255, with no padding.
         """
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Call ``forward``. Three arguments are MMTracking's call, and get its kind of answer."""
+        call = super().__call__
+        return dense_flow(call, *args) if len(args) == 3 else call(*args, **kwargs)
 
     def follow(self, key: Tensor, ref: Tensor, previous: FlowField | None) -> FlowField:
         """Like ``forward``, given the result of the pair that ended in ``key``, which may help."""

@@ -6,6 +6,7 @@ variance channels always come last, so its weights are a leading slice of these.
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -138,6 +139,11 @@ class FlowNetU(FlowEstimator):
             if self.has_covariance and set(extra) <= {0, 2}:
                 weights[name] = F.pad(weights[name], [n for e in reversed(extra) for n in (0, e)])
         return weights
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        own = {k.removeprefix(prefix): v for k, v in state_dict.items() if k.startswith(prefix)}
+        state_dict.update({prefix + name: value for name, value in self.adopt(own).items()})
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
     def _field(self, output: Tensor) -> FlowField:
         flow, log_var = _split(output)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from mmflowu.datasets import GeneratedPairs
+from mmflowu.evaluation.tables import markdown_table
 from mmflowu.fileio.image import read_image
 from mmflowu.models.flow import build_estimator
 from mmflowu.presets import FLOW_PRESETS
@@ -47,3 +48,9 @@ def time_flow(
             times[name].append((estimated - start, time.perf_counter() - start))
     medians = {name: np.median(values[1:], 0) * 1000 / batch_size for name, values in times.items()}
     return {name: {'own_grid': own, 'every_pixel': full} for name, (own, full) in medians.items()}
+
+
+def flow_table(times: dict[str, dict[str, float]]) -> str:
+    """Lay out the result of :func:`time_flow`."""
+    rows = [[name, *(f'{ms:.1f}' for ms in row.values())] for name, row in times.items()]
+    return markdown_table([['ms a pair', 'Own grid', 'Every pixel'], *rows])

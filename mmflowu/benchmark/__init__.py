@@ -1,0 +1,1 @@
+"""Times mmflowu beside its peers."""
