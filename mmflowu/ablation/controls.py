@@ -1,7 +1,6 @@
 """Stand-ins for the uncertainty, which show how much of a gate's gain is due to it."""
 
 import math
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +39,7 @@ class TrueErrorOracle(FlowNetU):
         for folder in Path(data_root, 'Data/VID', split).iterdir():
             scene = scene_of(split, int(folder.name))
             for time, frame in enumerate(read_frames(folder)):
-                self._known[zlib.crc32(frame)] = scene, time, scene.render(time).owner
+                self._known[frame.tobytes()] = scene, time, scene.render(time).owner
 
     def forward(self, key: Tensor, ref: Tensor) -> FlowField:
         field = super().forward(key, ref)
@@ -51,7 +50,6 @@ class TrueErrorOracle(FlowNetU):
 
     def _true_flow(self, *pair: Tensor) -> Tensor:
         (scene, start, owner), (_, end, _) = (
-            self._known[zlib.crc32(frame.permute(1, 2, 0).contiguous().cpu().numpy())]
-            for frame in pair
+            self._known[frame.permute(1, 2, 0).cpu().numpy().tobytes()] for frame in pair
         )
         return torch.from_numpy(scene.flow(owner, start, end)).permute(2, 0, 1)

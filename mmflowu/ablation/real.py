@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmcv.ops import nms
 from mmdet.structures import DetDataSample
 from torch import Tensor
-from torchvision.ops import nms
 
 from mmflowu.ablation.controls import KeyWeightControl
 from mmflowu.ablation.real_videos import RealVideo, degrade
@@ -39,7 +39,7 @@ def study_real(
     Each video is a class of its own. Its detections are kept in ``folder``, and used again.
     """
     variants = _variants(inferencer.model)
-    conditions = {'clean': [None], 'degraded': list(range(seeds))}
+    conditions: dict[str, list] = {'clean': [None], 'degraded': list(range(seeds))}
     frames: list[FrameAnnotation] = []
     saved = []
     for label, video in enumerate(videos):
@@ -125,7 +125,7 @@ def _rows(sample: DetDataSample, labels: list[int]) -> np.ndarray:
     found = sample.pred_instances.cpu()
     found = found[torch.isin(found.labels, torch.tensor(labels)) & (found.scores >= MIN_SCORE)]
     if len(labels) > 1:  # One object may be found under several of them.
-        found = found[nms(found.bboxes, found.scores, 0.7)]
+        found = found[nms(found.bboxes, found.scores, 0.7)[1]]
     return np.column_stack([np.full(len(found), sample.frame_id), found.bboxes, found.scores])
 
 
@@ -136,7 +136,7 @@ def _remembering(owner: object, name: str) -> Iterator[None]:
     results: dict[tuple, Any] = {}
 
     def remembered(*tensors: Tensor) -> Any:
-        key = tuple(hashlib.sha1(x.contiguous().cpu().numpy()).digest() for x in tensors)
+        key = tuple(hashlib.sha1(x.cpu().numpy().tobytes()).digest() for x in tensors)
         if key not in results:
             results[key] = original(*tensors)
         return results[key]

@@ -1,5 +1,6 @@
 """Sets variants against a baseline, over seeds, with intervals."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +25,8 @@ class Study:
         videos: The video of each frame.
     """
 
-    runs: dict[str, list[Run]]
-    strict_runs: dict[str, list[Run]]
+    runs: Mapping[str, Sequence[Run]]
+    strict_runs: Mapping[str, Sequence[Run]]
     baseline: str
     videos: np.ndarray
 
@@ -42,7 +43,7 @@ def summarise_study(study: Study) -> dict[str, Row]:
         for seed, size in enumerate((study.videos.max() + 1, len(base)))
     )
 
-    def maps(runs: list[Run], motion: str, counts: np.ndarray = videos[:1]) -> np.ndarray:
+    def maps(runs: Sequence[Run], motion: str, counts: np.ndarray = videos[:1]) -> np.ndarray:
         return 100 * np.array([resampled_map(run, motion, study.videos, counts) for run in runs])
 
     def over_seeds(values: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ def summarise_study(study: Study) -> dict[str, Row]:
 
     recalls = [_true_positives(run, study.videos, videos) for run in base]
 
-    def false_positives(runs: list[Run]) -> np.ndarray:
+    def false_positives(runs: Sequence[Run]) -> np.ndarray:
         pairs = zip(runs, recalls, strict=True)
         return over_seeds(np.array([_false_at(run, study.videos, videos, n) for run, n in pairs]))
 

@@ -29,7 +29,7 @@ def run_real(data: Path, split: str, trained: list[str] | None, work_dir: Path, 
     inferencers = {'Pretrained DETR': VideoDetInferencer()}
     if trained:
         inferencers['Trained model'] = VideoDetInferencer(config=trained[0], weights=trained[1])
-    report = {}
+    report: dict = {}
     for title, inferencer in inferencers.items():
         videos = [video for video in SPLITS[split] if {*video.classes} <= {*inferencer.classes}]
         if not videos:

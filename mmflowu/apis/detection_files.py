@@ -1,6 +1,7 @@
 """Saves detections, as ``mmflowu detect`` does."""
 
 import json
+import math
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from mmflowu.errors import InputError
 from mmflowu.fileio.frames import Footage
 from mmflowu.fileio.video_writer import VideoWriter
 from mmflowu.visualization.detections import draw_detections
-from mmflowu.visualization.panel import add_panel
+from mmflowu.visualization.panel import MIN_WIDTH, add_panel
 
 MIN_SCORE = 0.05
 FILES = ('detections.jsonl', 'annotated.mp4')
@@ -102,7 +103,8 @@ class DetectionWriter:
         if not self.count:
             self._open()
         if self.draws:
-            picture = draw_detections(sample.image, found, self._classes, self._draw_score)
+            zoom = math.ceil(MIN_WIDTH / sample.image.shape[1]) if self._panel else 1
+            picture = draw_detections(sample.image, found, self._classes, self._draw_score, zoom)
             if self._panel:
                 picture = add_panel(picture, sample)
             self._video.write(picture, sample.time)

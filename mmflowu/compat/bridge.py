@@ -13,7 +13,7 @@ class _OperatorFinder(MetaPathFinder):
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name == 'mmcv':
             raise MissingPackageError(
-                'mmcv is not installed. Run: pip install "mmcv-lite<2.2"', name=name
+                'mmcv is not installed. Run: pip install "mmcv-lite<2.2" torchvision', name=name
             )
         if name != 'mmcv._ext':
             return None

@@ -39,7 +39,7 @@ def _read_url(url: str, map_location: Any = None, **_: object) -> dict[str, Any]
     path = Path(torch.hub.get_dir(), 'checkpoints', name)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        address, _, checksum = url.partition('#sha256=')
+        address, checksum = url.partition('#sha256=')[::2]
         try:
             torch.hub.download_url_to_file(
                 address, str(path), checksum or None, sys.stderr.isatty()

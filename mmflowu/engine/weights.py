@@ -77,7 +77,7 @@ def part_of(model: nn.Module, part: str) -> nn.Module:
         raise InputError(f'{type(model).__name__} has no {part!r} to load weights into') from error
 
 
-def check_start(module: nn.Module, weights: Weights, source: object, spare: bool = False) -> None:
+def check_start(module: Any, weights: Weights, source: object, spare: bool = False) -> None:
     """Like :func:`check_fit`, for weights that training starts from.
 
     These may be a relative's, if the module has an ``adopt`` method and applies it as it loads.

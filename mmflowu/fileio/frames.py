@@ -13,6 +13,7 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import walk_files
@@ -102,23 +103,23 @@ def _images_in(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _video_stream(path: Path) -> Iterator[av.VideoStream]:
+def _video_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # The absolute path keeps FFmpeg from taking a name with a colon for an address.
         with av.open(str(path.resolve()), metadata_errors='replace') as container:
             stream = container.streams.best('video')
             if not isinstance(stream, av.VideoStream) or stream.name in _TEXT_CODECS:
                 raise InputError(f'{path} holds no video')
-            yield stream
+            yield container, stream
     except av.FFmpegError as error:
         raise InputError(f'Cannot read {path} as a video: {error.strerror}') from error
 
 
 def _open_video(path: Path) -> Footage:
-    with _video_stream(path) as stream:
+    with _video_stream(path) as (container, stream):
         rate = stream.guessed_rate or DEFAULT_RATE
         aspect = stream.sample_aspect_ratio or Fraction(1)
-        first = islice(stream.container.decode(stream), 1)
+        first = islice(container.decode(stream), 1)
         if aspect != 1 and any(frame.rotation % 180 for frame in first):
             aspect = 1 / aspect
         return Footage(path.stem, _decode(path, rate), rate, stream.frames or None, aspect)
@@ -126,11 +127,11 @@ def _open_video(path: Path) -> Footage:
 
 def _decode(path: Path, rate: Fraction) -> Iterator[Frame]:
     count, origin, now = 0, None, -1 / rate
-    with _video_stream(path) as stream:
+    with _video_stream(path) as (container, stream):
         tick = stream.time_base or Fraction(0)
-        is_avi = stream.container.format.name == 'avi'  # It stores no times of presentation.
+        is_avi = container.format.name == 'avi'  # It stores no times of presentation.
         try:
-            for frame in stream.container.decode(stream):
+            for frame in container.decode(stream):
                 if frame.is_corrupt:
                     raise InputError(f'Cannot read frame {count} of {path}: it is damaged')
                 ticks = frame.dts if is_avi else frame.pts

@@ -7,7 +7,7 @@ from mmdet.structures import DetDataSample
 from mmflowu.models.stream import Explanation
 from mmflowu.visualization.flow import FlowPainter
 
-_MIN_WIDTH = 640
+MIN_WIDTH = 512  # A narrower picture cuts the captions off.
 _CAPTION, _GAP, _BACKGROUND = 20, 2, 32
 
 
@@ -15,12 +15,10 @@ def add_panel(picture: np.ndarray, sample: DetDataSample) -> np.ndarray:
     """Return ``picture`` above a column for each frame of the window, earliest first.
 
     The rows are the flow to that frame, its uncertainty, and the frame's weight, all on scales
-    that stay fixed over a video. A small picture is enlarged to make room for the captions.
+    that stay fixed over a video.
     """
     explanation: Explanation = sample.explanation
     past, future = explanation.window
-    if (zoom := -(-_MIN_WIDTH // picture.shape[1])) > 1:
-        picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
     height, width = picture.shape[:2]
     pitch = max(width // max(past + 1 + future, 4), 2 * _GAP)
     tile = (pitch - _GAP, max(pitch * height // width, 1))
@@ -48,7 +46,9 @@ def add_panel(picture: np.ndarray, sample: DetDataSample) -> np.ndarray:
         return cv2.resize(values, tile, interpolation=cv2.INTER_AREA)
 
     if (field := explanation.field) is not None:
-        flows = field.flow.permute(0, 2, 3, 1).cpu().numpy() * np.float32(field.stride[::-1])
+        flows = (
+            (field.flow.movedim(1, -1) * field.flow.new_tensor(field.stride[::-1])).cpu().numpy()
+        )
         stds = field.std()
         for index, offset in enumerate(explanation.offsets):
             place(0, offset, painter.flow(shrunk(flows[index])))

@@ -117,7 +117,7 @@ def test_memory_stays_flat(trained, shots, fast):
 def test_earlier_frames_come_out_before_an_error(inferencer, shots):
     results = inferencer([*shots[0][:3], shots[0][3][:50]])
     assert [result.frame_id for result in itertools.islice(results, 3)] == [0, 1, 2]
-    with pytest.raises(InputError, match='Frame 3 of frames is 128 x 50, but .* 128 x 96'):
+    with pytest.raises(InputError, match=r'Frame 3 of frames is 128 x 50, but .* 128 x 96'):
         next(results)
 
 

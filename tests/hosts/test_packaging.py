@@ -1,4 +1,4 @@
-"""The package, installed outside the checkout. It borrows its dependencies from this environment."""
+"""The package, installed outside the checkout. It borrows this environment's dependencies."""
 
 import json
 import shutil
@@ -89,4 +89,7 @@ def test_with_no_mmcv_the_error_gives_the_command(call, install, tmp_path):
         [programs / 'python', packages / 'mmflowu/.mim/tools/train.py', 'config.py'],
     ):
         message = call(*command, fails=True, cwd=tmp_path)
-        assert message == 'error: mmcv is not installed. Run: pip install "mmcv-lite<2.2"\n'
+        assert (
+            message
+            == 'error: mmcv is not installed. Run: pip install "mmcv-lite<2.2" torchvision\n'
+        )
