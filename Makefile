@@ -60,6 +60,6 @@ $(MMTRACK)/.ready: $(MIM)/.ready requirements/mmtrack.txt
 
 # Python 3.10, torch 2.1 and the compiled mmcv: 3 GB.
 $(COMPILED)/.ready: pyproject.toml
-	$(CONDA) create -y -p "$(CURDIR)/$(COMPILED)" -c conda-forge mmdet=3.3.0 mmcv=2.1.0 pip
+	$(CONDA) create -y -p "$(CURDIR)/$(COMPILED)" -c conda-forge mmdet=3.3.0 mmcv=2.1.0 torchvision pip
 	$(COMPILED)/bin/python -m pip install -e . pytest tensorboard
 	touch $@

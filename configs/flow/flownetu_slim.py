@@ -15,8 +15,9 @@ train_dataloader = dict(
     dataset=dict(type='mmflowu.GeneratedPairs', length=200_000, pipeline=pipeline),
 )
 train_cfg = dict(type='mmflowu.TrainLoop', max_iters=13_000, global_batch_size=8, val_interval=1000)
+_fused = __import__('torch').__version__ >= '2.4'  # Older releases have it only on a GPU.
 optim_wrapper = dict(
-    optimizer=dict(type='AdamW', lr=8e-4, betas=(0.9, 0.99), weight_decay=0.05, fused=True),
+    optimizer=dict(type='AdamW', lr=8e-4, betas=(0.9, 0.99), weight_decay=0.05, fused=_fused),
     clip_grad=dict(max_norm=0.5),
 )
 param_scheduler = [

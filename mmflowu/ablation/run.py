@@ -10,9 +10,9 @@ from mmflowu.ablation.real_videos import SPLITS
 from mmflowu.ablation.report import Study, study_table, summarise_study
 from mmflowu.apis import VideoDetInferencer
 from mmflowu.demo.workshop import Workshop
-from mmflowu.engine.weights import digest
 from mmflowu.errors import InputError
 from mmflowu.evaluation.tables import markdown_table
+from mmflowu.loading import digest
 
 
 def run_generated(workshop: Workshop, seeds: int) -> None:

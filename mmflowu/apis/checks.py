@@ -11,8 +11,8 @@ from torch import nn
 from mmflowu.apis.stages import Stage, sources
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine.train_loop import leaf_datasets, split_batch
-from mmflowu.engine.weights import check_pretrained, check_start, part_of, weights_in
 from mmflowu.errors import InputError
+from mmflowu.loading import check_pretrained, check_start, part_of, weights_in
 from mmflowu.registry import DATASETS, MODELS
 
 

@@ -16,8 +16,8 @@ from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.compat.configs import read_config
 from mmflowu.compat.hf_detr import DETR_CONFIG, detr_weights
 from mmflowu.compat.mmtrack_data import class_names
-from mmflowu.engine.weights import load_part
 from mmflowu.errors import InputError, one_of
+from mmflowu.loading import load_part
 from mmflowu.models import FGFA
 from mmflowu.presets import DETECTORS
 from mmflowu.registry import MODELS

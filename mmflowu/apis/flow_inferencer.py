@@ -11,10 +11,10 @@ import torch
 
 from mmflowu.apis.devices import choose_device
 from mmflowu.compat.checkpoints import load_checkpoint
-from mmflowu.engine.weights import load_part
 from mmflowu.errors import InputError
 from mmflowu.fileio.frames import read_frames
 from mmflowu.fileio.image import Image, load_frame
+from mmflowu.loading import load_part
 from mmflowu.models import FlowModel
 from mmflowu.structures import FlowField
 

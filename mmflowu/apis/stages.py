@@ -12,8 +12,8 @@ from mmengine.config import Config
 from mmflowu.apis.config import load_config, override
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine.checkpoint_hook import saved_checkpoints
-from mmflowu.engine.weights import digest, weights_in
 from mmflowu.errors import InputError
+from mmflowu.loading import digest, weights_in
 
 FINAL_WEIGHTS = 'final.pth'
 

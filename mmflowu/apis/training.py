@@ -17,8 +17,8 @@ from mmflowu.apis.stages import RunFolder, Stage, earlier_stages, find_folder, o
 from mmflowu.compat.checkpoints import load_checkpoint
 from mmflowu.engine import Runner
 from mmflowu.engine.amp import amp_wrapper_type
-from mmflowu.engine.weights import check_start, part_of, weights_in
 from mmflowu.errors import InputError
+from mmflowu.loading import check_start, part_of, weights_in
 
 Resume = bool | str
 

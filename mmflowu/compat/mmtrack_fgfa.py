@@ -4,7 +4,6 @@ from collections import deque
 from typing import Any
 
 import torch
-from mmdet.structures import DetDataSample
 from torch import Tensor
 
 from mmflowu.compat.mmtrack_data import raw_frames
@@ -35,7 +34,7 @@ class TrackFGFA(FGFA):
         own = dict(self._host, type='DetDataPreprocessor')
         super().__init__({**detector, 'data_preprocessor': own}, **kwargs)
         self.data_preprocessor = MODELS.build(data_preprocessor)
-        self._results: deque[DetDataSample] = deque()
+        self._results: deque = deque()
 
     def loss(self, inputs: Any, data_samples: list) -> dict[str, Any]:
         batch = zip(inputs['img'], inputs['ref_img'], data_samples, strict=True)
@@ -56,7 +55,7 @@ class TrackFGFA(FGFA):
 
         geometry = {key: sample.get(key) for key in _GEOMETRY}
         for frame in refs[: self._unseen]:  # Past the end, the loader repeats the last frame.
-            self._results += self._stream.push([frame], [DetDataSample(metainfo=geometry)])
+            self._results += self._stream.push([frame], [type(sample)(metainfo=geometry)])
             self._unseen -= 1
         if not (self._results or self._unseen):
             self._results += self._stream.flush()

@@ -15,9 +15,9 @@ from torch import nn
 from mmflowu import __version__
 from mmflowu.compat.checkpoints import load_checkpoint, use_safe_checkpoint_loader
 from mmflowu.engine.train_loop import TrainLoop
-from mmflowu.engine.weights import check_start, digest, load_part, non_finite, unwrapped
 from mmflowu.errors import DivergedError
 from mmflowu.fileio.checkpoint import FORMAT_VERSION, write_checkpoint
+from mmflowu.loading import check_start, digest, load_part, non_finite, unwrapped
 
 
 class Runner(mmengine.runner.Runner):

@@ -4,8 +4,8 @@ from typing import Any
 
 from mmengine.runner import BaseLoop, TestLoop, ValLoop, autocast
 
-from mmflowu.engine.weights import unwrapped
 from mmflowu.errors import InputError
+from mmflowu.loading import unwrapped
 from mmflowu.models import VideoStream
 from mmflowu.models.tuning import tune
 from mmflowu.registry import LOOPS

@@ -9,8 +9,8 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 
 from mmflowu.datasets.clips import ClipDataset
 from mmflowu.engine.draws import Draws, Positions, reseed
-from mmflowu.engine.weights import unwrapped
 from mmflowu.errors import DivergedError, InputError
+from mmflowu.loading import unwrapped
 from mmflowu.registry import DATASETS, LOOPS
 
 

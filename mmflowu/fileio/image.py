@@ -1,10 +1,12 @@
 """Image files and arrays."""
 
+import io
 from os import PathLike
 from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 
 from mmflowu.errors import InputError
 from mmflowu.fileio.files import read_bytes
@@ -15,11 +17,22 @@ MAX_PIXELS = 7680 * 4320
 
 def decode_image(path: str | Path, flags: int) -> np.ndarray:
     """Read an image with OpenCV's ``IMREAD_*`` flags."""
-    content = np.frombuffer(read_bytes(path), np.uint8)
-    image = cv2.imdecode(content, flags) if content.size else None
-    if image is None:
+    content = read_bytes(path)
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
+    if image is None or _is_cut_short(content):
         raise InputError(f'Cannot read {path}: it is damaged, or not an image')
     return image
+
+
+def _is_cut_short(content: bytes) -> bool:
+    """OpenCV 4 fills the rest of such a JPEG with grey. A whole one may have data after its end."""
+    if not content.startswith(b'\xff\xd8') or content.endswith(b'\xff\xd9'):
+        return False
+    try:
+        PIL.Image.open(io.BytesIO(content)).load()
+    except OSError:
+        return True
+    return False
 
 
 def read_image(path: str | Path) -> np.ndarray:

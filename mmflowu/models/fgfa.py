@@ -3,14 +3,15 @@
 Axes: N clips, T frames of each with the key frame first, R references, C channels, H x W pixels.
 """
 
+from __future__ import annotations
+
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
-from mmdet.structures import DetDataSample
 from mmengine.config import ConfigDict
 from mmengine.model import BaseModel
 from torch import Tensor
@@ -20,6 +21,9 @@ from mmflowu.models.flow import build_estimator
 from mmflowu.ops import destinations, is_inside, sample
 from mmflowu.registry import MODELS
 from mmflowu.structures import FlowField
+
+if TYPE_CHECKING:  # It takes seconds to import, and flow alone has no need of it.
+    from mmdet.structures import DetDataSample
 
 Levels = tuple[Tensor, ...]
 Statistics = dict[str, Tensor]
@@ -42,7 +46,7 @@ class Encoded(NamedTuple):
     padded_size: tuple[int, int]
     embedded: bool = False
 
-    def split(self, size: int) -> list['Encoded']:
+    def split(self, size: int) -> list[Encoded]:
         """Cut into batches of ``size`` frames."""
         parts = zip(*(x.split(size) for x in (self.frames, *self.levels)), strict=True)
         return [self._replace(frames=frames, levels=tuple(levels)) for frames, *levels in parts]

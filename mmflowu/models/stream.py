@@ -1,19 +1,23 @@
 """Runs a video detector over frames as they arrive."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
-from mmdet.structures import DetDataSample
 from torch import Tensor
 
 from mmflowu.errors import InputError
 from mmflowu.models.chains import FlowChains
 from mmflowu.models.fgfa import FGFA, Encoded
 from mmflowu.structures import FlowField
+
+if TYPE_CHECKING:  # It takes seconds to import, and flow alone has no need of it.
+    from mmdet.structures import DetDataSample
 
 
 @dataclass(frozen=True)

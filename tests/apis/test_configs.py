@@ -5,8 +5,8 @@ import torch
 
 from mmflowu.apis import load_config
 from mmflowu.apis.stages import earlier_stages, find_folder
-from mmflowu.engine.weights import weights_in
 from mmflowu.errors import InputError
+from mmflowu.loading import weights_in
 from mmflowu.registry import MODELS
 
 CONFIGS = Path(__file__).parents[2] / 'configs'

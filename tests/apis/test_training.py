@@ -8,9 +8,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from mmflowu.apis import load_config, train
 from mmflowu.apis.stages import earlier_stages
 from mmflowu.datasets.clips import ClipDataset
-from mmflowu.engine.weights import weights_in
 from mmflowu.errors import DivergedError, InputError
 from mmflowu.fileio.checkpoint import read_checkpoint
+from mmflowu.loading import weights_in
 from mmflowu.registry import HOOKS
 
 

@@ -72,3 +72,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         file.write(b'ne')
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ['old']
+
+
+def test_data_after_a_jpegs_end_is_no_damage(tmp_path):
+    content = cv2.imencode('.jpg', np.full((8, 9, 3), 77, np.uint8))[1].tobytes()
+    (tmp_path / 'motion photo.jpg').write_bytes(content + b'a video \xff\xda follows')
+    assert (read_image(tmp_path / 'motion photo.jpg') == 77).all()

@@ -12,10 +12,10 @@ import torch
 
 from mmflowu.apis import load_config
 from mmflowu.benchmark.contender import Contender
-from mmflowu.engine.weights import load_part, weights_in
 from mmflowu.fileio.checkpoint import read_checkpoint
 from mmflowu.fileio.frames import read_frames
 from mmflowu.fileio.ilsvrc import VID_CLASSES, read_ilsvrc
+from mmflowu.loading import load_part, weights_in
 from mmflowu.models import FlowNetU
 from mmflowu.models.tuning import tune
 from mmflowu.registry import MODELS

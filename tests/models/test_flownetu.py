@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.distributions import Normal
 
-from mmflowu.engine.weights import check_start, load_part
 from mmflowu.errors import InputError
+from mmflowu.loading import check_start, load_part
 from mmflowu.models import FlowNetU
 from mmflowu.models.flow.losses import endpoint_error, gaussian_nll, pool_target
 

@@ -19,7 +19,10 @@ train_dataloader = dict(
     ),
 )
 train_cfg = dict(type='mmflowu.TrainLoop', max_iters=4000, global_batch_size=16)
-optim_wrapper = dict(optimizer=dict(type='AdamW', lr=2e-3, fused=True), clip_grad=dict(max_norm=1))
+_fused = __import__('torch').__version__ >= '2.4'  # Older releases have it only on a GPU.
+optim_wrapper = dict(
+    optimizer=dict(type='AdamW', lr=2e-3, fused=_fused), clip_grad=dict(max_norm=1)
+)
 param_scheduler = [
     dict(type='LinearLR', by_epoch=False, start_factor=0.05, end=50),
     dict(type='PolyLR', by_epoch=False, power=0.7),
