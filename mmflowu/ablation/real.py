@@ -4,6 +4,7 @@ import copy
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,14 @@ from mmflowu.fileio.frames import DEFAULT_RATE, footage_of
 from mmflowu.models import FGFA, UncertaintyAggregator, VideoStream
 from mmflowu.registry import MODELS
 
-BASELINE = 'Flow, no gate'
+BASELINE, _SINGLE, _DEFAULT = 'Flow, no gate', 'Single frame', 'Relative gate'
 _EVERY = 3  # Each seed scores every third frame, from its own number on.
 
 
 def study_real(
     inferencer: VideoDetInferencer, videos: list[RealVideo], root: Path, folder: Path, seeds: int
 ) -> dict[str, Study]:
-    """Return a study of the clean videos, and one of the degraded.
+    """Return studies of the clean videos, and of the degraded.
 
     Each video is a class of its own. Its detections are kept in ``folder``, and used again.
     """
@@ -66,10 +67,15 @@ def study_real(
     def runs(seeds: list, iou: float) -> dict:
         return {name: [verdicts(name, seed, iou) for seed in seeds] for name in variants}
 
-    return {
-        condition: Study(runs(seeds, 0.5), runs(seeds, 0.75), BASELINE, annotations.videos)
-        for condition, seeds in conditions.items()
-    }
+    studies = {}
+    for condition, draws in conditions.items():
+        study = Study(runs(draws, 0.5), runs(draws, 0.75), BASELINE, annotations.videos)
+        pair = {name: study.runs[name] for name in (_SINGLE, _DEFAULT)}
+        studies[condition] = study
+        studies[f'{condition}, against the single frame'] = replace(
+            study, runs=pair, baseline=_SINGLE
+        )
+    return studies
 
 
 def _variants(model: FGFA) -> dict[str, FGFA]:
@@ -86,12 +92,12 @@ def _variants(model: FGFA) -> dict[str, FGFA]:
     ungated = UncertaintyAggregator(num_convs=0, gate=False)
     relative = MODELS.build(WRAPPER['aggregator'])
     return {
-        'Single frame': variant(ungated, window=(0, 0)),
+        _SINGLE: variant(ungated, window=(0, 0)),
         'Average, no flow': variant(ungated, motion=None),
         BASELINE: variant(ungated),
         'Key frame counts twice': variant(KeyWeightControl(num_convs=0)),
         "The paper's gate": variant(UncertaintyAggregator(num_convs=0)),
-        'Relative gate': variant(relative),
+        _DEFAULT: variant(relative),
         'Relative gate, fast mode': variant(relative, fast=True),
     }
 

@@ -76,6 +76,8 @@ def study_table(rows: dict[str, Row], baseline: str) -> str:
     """Lay out the result of :func:`summarise_study`."""
 
     def triple(values: list[float | None], digits: int) -> str:
+        if values[0] is not None and len(set(values)) == 1:  # One video and one seed.
+            return f'{values[0]:+.{digits}f}'
         estimate, low, high = ('?' if v is None else f'{v:+.{digits}f}' for v in values)
         return '-' if values[0] is None else f'{estimate} ({low} to {high})'
 

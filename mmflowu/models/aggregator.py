@@ -3,6 +3,7 @@
 Axes: N key frames, R references of each, C channels, H x W cells.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ from torch import Tensor, nn
 
 from mmflowu.errors import InputError
 from mmflowu.registry import MODELS
+
+_FULL_BLAME = math.log(1.25)  # For a key frame whose 1 + U is this far above the median.
 
 
 class Aggregation(NamedTuple):
@@ -141,12 +144,13 @@ class UncertaintyAggregator(BaseModule):
 
 @MODELS.register_module()
 class RelativeAggregator(UncertaintyAggregator):
-    """A gate that sets the frames against one another, and gives the key frame no privilege.
+    """A gate that sets the frames against one another, and may distrust the key frame too.
 
     When the key frame is blurred all its flows look uncertain, and the paper's gate moves weight
     onto that very frame. Here frame j has a weight in proportion to
-    ``exp(cos_j) / (1 + S_j)**power / (1 + U_j)**own_power``, and the key frame takes the S of its
-    surest reference. U is the uncertainty of a frame itself, which a :class:`VideoStream` measures.
+    ``exp(cos_j) / (1 + S_j)**power / (1 + U_j)**own_power``, where U is the uncertainty of a frame
+    itself, as a :class:`VideoStream` measures it. The key frame takes the S of its surest
+    reference, unless its U shows that it is not to blame: then it has S = 0.
 
     Args:
         power: How much the flow's uncertainty counts.
@@ -164,10 +168,12 @@ class RelativeAggregator(UncertaintyAggregator):
 
     def log_gate(self, std: Tensor, own_std: Tensor | None = None) -> Tensor:
         doubt = (std / self.temperature).log1p()
-        logits = -self.power * _with_key(doubt - doubt.amin(1, keepdim=True), 0)
-        if own_std is None:
-            return logits
-        return logits - self.own_power * (own_std / self.temperature).log1p()[..., None, None]
+        key_doubt, own = doubt.amin(1, keepdim=True), doubt.new_zeros(())
+        if own_std is not None:
+            own = (own_std / self.temperature).log1p()[..., None, None]
+            blame = (own[:, :1] - own.median(1, keepdim=True).values) / _FULL_BLAME
+            key_doubt = key_doubt * blame.clamp(0, 1)
+        return -self.power * _with_key(doubt - key_doubt, 0) - self.own_power * own
 
 
 def _with_key(values: Tensor, key_value: float) -> Tensor:

@@ -4,9 +4,14 @@ import json
 import shutil
 import sys
 import sysconfig
+import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+
+from mmflowu import __version__
 
 pytestmark = pytest.mark.hosts
 PIP = ('-m', 'pip', 'install', '--disable-pip-version-check')
@@ -74,6 +79,13 @@ def test_installing_leaves_mmcv_and_mmdet_alone(call, builds, packages, tmp_path
     call(sys.executable, *PIP, '--dry-run', '--report', report, builds['wheel'], packages=packages)
     names = {item['metadata']['name'] for item in json.loads(report.read_text())['install']}
     assert not {'mmcv', 'mmcv-lite', 'mmdet', 'mmengine', 'numpy', 'torch'} & names
+
+
+def test_nothing_that_would_displace_a_compiled_mmcv_is_required(builds):
+    metadata = PathDistribution(zipfile.Path(builds['wheel'], f'mmflowu-{__version__}.dist-info/'))
+    plain = {Requirement(line).name for line in metadata.requires if 'extra ==' not in line}
+    assert 'mmdet' in plain
+    assert not {'mmcv', 'mmcv-lite', 'torchvision'} & plain
 
 
 def test_with_no_mmcv_the_error_gives_the_command(call, install, tmp_path):

@@ -91,3 +91,5 @@ def test_the_relative_gate():
     assert aggregator(KEY, REFS, STD).weights.flatten().tolist() == normalised(*plain)
     _, weights = aggregator(KEY, REFS, STD, own_std=torch.tensor([[9.0, 0, 1]]))
     assert weights.flatten().tolist() == normalised(plain[0] / 10, plain[1], plain[2] / 2)
+    _, weights = aggregator(KEY, REFS, STD, own_std=torch.tensor([[1.0, 1, 3]]))  # A sound key.
+    assert weights.flatten().tolist() == normalised(math.e / 2, plain[1] / 2, plain[2] / 4)
