@@ -105,7 +105,8 @@ def _recipe(cfg: Config, checkpoint: dict, source: str) -> Recipe:
     steps = dataset.get('pipeline') or settings.get('test_pipeline')
     if not (steps and settings.get('model')):
         raise InputError(f'{cfg.filename} needs a model, and a test_dataloader or a test_pipeline')
-    pipeline = [step for step in steps if not _type_name(step).startswith('Load')]
+    pipeline = [dict(type='LoadImageFromNDArray', to_float32=steps[0].get('to_float32', False))]
+    pipeline += [step for step in steps if not _type_name(step).startswith('Load')]
 
     model, part = settings['model'], ''
     if _type_name(model) != 'FGFA' or not model.get('aggregator'):

@@ -145,8 +145,7 @@ class VideoDetInferencer:
                     f'Frame {index} of {footage.name} is {image.shape[1]} x {image.shape[0]}, '
                     f'but the frames before it are {size[1]} x {size[0]}'
                 )
-            about = dict(img_shape=size, ori_shape=size, scale_factor=(1.0, 1.0))
-            packed = self.pipeline(dict(about, img=image, img_id=index, img_path=None))
+            packed = self.pipeline(dict(img=image, img_id=index, scale_factor=(1.0, 1.0)))
             sample = packed['data_samples']
             sample.set_metainfo(
                 dict(video=footage.name, frame_id=index, time=frame.time, shot=shots(image))

@@ -158,8 +158,8 @@ def read_lines(path: Path) -> tuple[list[dict], Detections, np.ndarray]:
             numbers = [labels.setdefault(name, len(labels)) for name in entry['labels']]
             collector.add(place, index, entry['boxes'], entry['scores'], numbers)
             shot = entry['video'], entry.get('shot')
-            runs.append((shot, entry['frame']) != following)
-            following = shot, entry['frame'] + 1
+            runs.append((shot, int(entry['frame'])) != following)
+            following = shot, int(entry['frame']) + 1
         entries.append(entry)
     return entries, _checked(*collector.result()), np.cumsum(runs)
 

@@ -19,7 +19,6 @@ from mmflowu.registry import MODELS
 SLIM = {
     'model.backbone.depth': 18,
     'model.backbone.init_cfg': None,
-    'test_dataloader.dataset.pipeline.1.scale': (160, 120),
 }
 DETECTORS = {
     'faster_rcnn/faster-rcnn_r50_fpn_1x_coco.py': {
@@ -29,6 +28,7 @@ DETECTORS = {
     },
     'retinanet/retinanet_r50_fpn_1x_coco.py': {'model.neck.in_channels': [64, 128, 256, 512]},
     'detr/detr_r50_8xb2-150e_coco.py': {'model.neck.in_channels': [512]},
+    'centernet/centernet_r18_8xb16-crop512-140e_coco.py': {},  # It wants float frames, unresized.
 }
 
 
@@ -51,6 +51,9 @@ def test_it_wraps_mmdetections_detectors(name, shots, tmp_path):
     (config := tmp_path / 'mine.py').write_text(f"_base_ = 'mmdet::{name}'")
     cfg = read_config(config)
     cfg.merge_from_dict(SLIM | DETECTORS[name])
+    for step in cfg.test_dataloader.dataset.pipeline:
+        if step.type == 'Resize':
+            step.scale = (160, 120)
     bare = MODELS.build(copy.deepcopy(cfg.model)).eval()
     bare.cfg = copy.deepcopy(cfg)
     torch.save(bare.state_dict(), weights := tmp_path / 'mine.pth')
