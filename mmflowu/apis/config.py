@@ -24,7 +24,7 @@ def load_config(path: str | Path, options: dict[str, Any] | None = None) -> Conf
     """Read a config and :func:`override` it. Its ``work_dir`` defaults to ``work_dirs/<name>``."""
     cfg = read_config(path)
     override(cfg, options or {})
-    cfg.work_dir = str(cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
+    cfg.work_dir = str(cfg.get('work_dir') or Path('work_dirs', Path(cfg.filename).stem))
     return cfg
 
 

@@ -173,8 +173,8 @@ class VideoDetInferencer:
 
 
 def _open(source: Source, rate: Fraction) -> Footage:
-    if rate <= 0:
-        raise InputError(f'The frame rate must be above 0, not {rate}')
+    if not 0 < rate <= 100_000:
+        raise InputError(f'The frame rate must be above 0 and at most 100,000, not {rate}')
     if isinstance(source, int):
         return open_camera(source)
     if isinstance(source, str | PathLike):

@@ -18,6 +18,7 @@ from mmflowu.engine.train_loop import TrainLoop
 from mmflowu.errors import DivergedError
 from mmflowu.fileio.checkpoint import FORMAT_VERSION, write_checkpoint
 from mmflowu.loading import check_start, digest, load_part, non_finite, unwrapped
+from mmflowu.models import FlowModel
 
 
 class Runner(mmengine.runner.Runner):
@@ -37,7 +38,9 @@ class Runner(mmengine.runner.Runner):
         """Load the whole model. Any missing, spare or misshapen weight is an error."""
         checkpoint = load_checkpoint(filename, map_location)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
-        load_part(self.bare_model, '', checkpoint, filename)
+        # A flow network's own checkpoint has no 'motion.' before its names.
+        part = 'motion' if isinstance(self.bare_model, FlowModel) else ''
+        load_part(self.bare_model, part, checkpoint, filename)
         self._has_loaded = True
         self.logger.info(f'Loaded {filename}')
         return checkpoint

@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # It takes seconds to import, and flow alone has no need of i
 Levels = tuple[Tensor, ...]
 Statistics = dict[str, Tensor]
 
+_MAX_REACH = 500
 _CPU_PIXELS, _GPU_PIXELS = 2_000_000, 20_000_000  # Of the references that one pass takes.
 
 
@@ -106,9 +107,11 @@ class FGFA(BaseModel):
         if not (
             isinstance(window, Sequence)
             and len(window) == 2
-            and all(isinstance(count, int) and count >= 0 for count in window)
+            and all(isinstance(count, int) and 0 <= count <= _MAX_REACH for count in window)
         ):
-            raise InputError(f'window must be two frame counts (past, future), not {window!r}')
+            raise InputError(
+                f'window must be two frame counts (past, future) up to {_MAX_REACH}, not {window!r}'
+            )
         self.window = (window[0], window[1])
         self.fast = fast
         self.sampling = one_of('sampling', sampling, ('exact', 'mmtrack'))

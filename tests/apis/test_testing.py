@@ -1,12 +1,16 @@
+import copy
 import json
 
 import cv2
 import mmengine
 import pytest
+import torch
 
-from mmflowu.apis import evaluate, train
+from mmflowu.apis import evaluate, load_config, train
 from mmflowu.cli import main
+from mmflowu.demo.sprites import CLASSES
 from mmflowu.errors import InputError
+from mmflowu.registry import MODELS
 
 
 def test_every_frame_is_scored_saved_and_drawn(tiny, generated, tmp_path, capsys):
@@ -62,3 +66,27 @@ def test_it_never_runs_on_missing_or_foreign_weights(tiny):
         evaluate(tiny())
     with pytest.raises(InputError, match=r'do not fit FGFA: \d+ missing, such as motion'):
         evaluate(tiny(), train(tiny('single_frame')))
+
+
+@pytest.mark.parametrize('name', ['fgfa_r50', 'flownets_middlebury'])
+def test_mmtrackings_configs_test_the_weights_that_they_name(
+    project, real_data, generated, tmp_path, name
+):
+    options = {'work_dir': str(tmp_path), 'load_from': str(tmp_path / 'published.pth')}
+    if name == 'fgfa_r50':
+        options |= {
+            'data_root': str(generated / 'ILSVRC'),
+            'test_dataloader.dataset.metainfo': dict(
+                classes=(*CLASSES, *'abcdefghijklmnopqrstuvwxyz')
+            ),
+            'test_dataloader.dataset.pipeline.1.scale': (48, 32),
+            'model.window': (1, 0),
+        }
+    else:
+        options |= {'data_root': str(real_data / 'middlebury'), 'model.motion.width': 0.125}
+    cfg = load_config(project / f'configs/mmtrack/{name}.py', options)
+    with pytest.raises(InputError, match=r'published\.pth does not exist'):
+        evaluate(cfg)
+    model = MODELS.build(copy.deepcopy(cfg.model))
+    torch.save((model.motion if 'flow' in name else model).state_dict(), cfg.load_from)
+    assert {'vid/mAP', 'flow/EPE'} & evaluate(cfg).keys()

@@ -100,6 +100,7 @@ def test_it_wraps_a_one_stage_detector_with_a_pyramid(build, sample):
         ({'motion': None}, 'gate needs a motion'),
         ({'aggregator': None}, 'no aggregator'),
         ({'border': 'wrap'}, 'choose from ignore, repeat'),
+        ({'window': (10**6, 0)}, 'up to 500'),
         ({'window': 9}, 'two frame counts'),
         ({'window': (-1, 2)}, 'two frame counts'),
         ({'aggregator.temperature': 0}, 'temperature'),
