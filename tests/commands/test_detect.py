@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from fractions import Fraction
+from functools import partial
 
 import av
 import cv2
@@ -186,7 +187,9 @@ def test_an_interrupted_run_leaves_valid_results(arguments, frames, out, tmp_pat
     source = film(tmp_path / 'long.mp4', frames * 200)
     command = [sys.executable, '-m', 'mmflowu', 'detect', source, *arguments]
     pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    with subprocess.Popen(command, **pipes) as process:
+    # A background job, as this test run may be, starts with Ctrl-C ignored.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=as_in_a_terminal, **pipes) as process:
         while not any(path.stat().st_size > 2000 for path in out.glob('*.jsonl')):
             assert process.poll() is None
             time.sleep(0.01)
