@@ -11,6 +11,7 @@ import numpy as np
 from mmdet.structures import DetDataSample
 
 from mmflowu.errors import InputError
+from mmflowu.fileio.files import check_results_folder, writing
 from mmflowu.fileio.frames import Footage
 from mmflowu.fileio.video_writer import VideoWriter
 from mmflowu.visualization.detections import draw_detections
@@ -22,10 +23,7 @@ FILES = ('detections.jsonl', 'annotated.mp4')
 
 def check_folder(folder: Path, overwrite: bool) -> None:
     """Refuse a folder in which results would replace earlier ones unasked."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f'{folder} is a file, not a folder')
-    if not overwrite and any((folder / name).exists() for name in FILES):
-        raise InputError(f'{folder} holds earlier results. Choose another, or add --overwrite')
+    check_results_folder(folder, any((folder / name).exists() for name in FILES), overwrite)
 
 
 class DetectionWriter:
@@ -79,11 +77,9 @@ class DetectionWriter:
         self._pending = self._thread.submit(self._write, sample)
 
     def _wait(self, task: Future | None) -> None:
-        try:
-            if task:
+        if task:
+            with writing(self._folder):
                 task.result()
-        except OSError as error:
-            raise InputError(f'Cannot write to {self._folder}: {error.strerror}') from error
 
     def _write(self, sample: DetDataSample) -> None:
         found = sample.pred_instances

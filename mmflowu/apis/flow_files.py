@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from mmflowu.apis.flow_inferencer import FlowResult
-from mmflowu.errors import InputError
-from mmflowu.fileio.files import atomic_write
+from mmflowu.fileio.files import atomic_write, check_results_folder
 from mmflowu.fileio.flo import write_flo
 from mmflowu.visualization.flow import FlowPainter
 
@@ -39,11 +38,8 @@ class FlowWriter:
         max_std: float = 30.0,
         overwrite: bool = False,
     ) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f'{folder} is a file, not a folder')
         self._earlier = [path for path in folder.glob('flow*') if _OURS.fullmatch(path.name)]
-        if self._earlier and not overwrite:
-            raise InputError(f'{folder} holds earlier results. Choose another, or add --overwrite')
+        check_results_folder(folder, bool(self._earlier), overwrite)
         self.folder, self.formats, self.sequence = folder, formats, sequence
         self._max_flow, self._max_std = max_flow, max_std
         self._painter: FlowPainter | None = None

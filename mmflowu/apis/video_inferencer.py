@@ -182,7 +182,7 @@ def _open(source: Source, rate: Fraction) -> Footage:
     if isinstance(source, np.ndarray) and source.ndim == 3 and source.shape[2] <= 4:
         raise InputError('The source is one image. Give a list of frames')
     count = len(source) if isinstance(source, Sized) else None
-    return footage_of(map(load_frame, source), 'frames', rate, count)
+    return footage_of(source, 'frames', rate, count)
 
 
 def _ahead(items: Iterator[T]) -> Iterator[T]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mmflowu.commands.score import add_annotation_arguments, open_annotations, open_detections
 from mmflowu.errors import InputError
+from mmflowu.fileio.files import writing
 
 _REPORT, _PLOT = 'comparison.md', 'precision_recall.png'
 
@@ -42,11 +43,9 @@ def run(args: Namespace) -> None:
     report = comparison_report(runs, args.protocol, annotations.videos, join.scored, args.resamples)
     print(report, end='')
     if args.out:
-        try:
+        with writing(args.out):
             args.out.mkdir(parents=True, exist_ok=True)
             plot_precision_recall(runs, args.protocol, args.out / _PLOT)
             (args.out / _REPORT).write_text(
                 f'{report}\n![Precision and recall]({_PLOT})\n', 'utf-8'
             )
-        except OSError as error:
-            raise InputError(f'Cannot write to {args.out}: {error.strerror}') from error

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmflowu.errors import InputError
+from mmflowu.fileio.files import writing
 from mmflowu.presets import FLOW_PRESETS
 
 _FORMATS = ('flo', 'npz', 'png')
@@ -43,10 +44,9 @@ def run(args: Namespace) -> None:
 
     start = time.perf_counter()
     try:
-        for result in tqdm(results, unit=' pairs', disable=None, leave=False):
-            writer.write(result)
-    except OSError as error:
-        raise InputError(f'Cannot write to {args.out}: {error.strerror}') from error
+        with writing(args.out):
+            for result in tqdm(results, unit=' pairs', disable=None, leave=False):
+                writer.write(result)
     finally:
         if writer.count:
             rate = writer.count / (time.perf_counter() - start)

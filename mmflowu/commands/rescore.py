@@ -16,7 +16,7 @@ def run(args: Namespace) -> None:
     import numpy as np
 
     from mmflowu.evaluation.rescoring import seq_nms
-    from mmflowu.fileio.files import atomic_write
+    from mmflowu.fileio.files import atomic_write, writing
     from mmflowu.fileio.results import read_lines
 
     if args.out.exists():
@@ -24,10 +24,7 @@ def run(args: Namespace) -> None:
     entries, detections, runs = read_lines(args.detections)
     ends = np.cumsum([len(entry['scores']) for entry in entries])
     by_frame = np.split(seq_nms(detections, runs).scores.round(6), ends[:-1])
-    try:
-        with atomic_write(args.out) as file:
-            for entry, scores in zip(entries, by_frame, strict=True):
-                file.write(f'{json.dumps(entry | {"scores": scores.tolist()})}\n'.encode())
-    except OSError as error:
-        raise InputError(f'Cannot write {args.out}: {error.strerror}') from error
+    with writing(args.out), atomic_write(args.out) as file:
+        for entry, scores in zip(entries, by_frame, strict=True):
+            file.write(f'{json.dumps(entry | {"scores": scores.tolist()})}\n'.encode())
     print(f'Wrote {len(entries):,} frames to {args.out}')

@@ -31,11 +31,11 @@ def _float_features(_: torch.nn.Module, args: tuple) -> tuple:
     return [level.float() for level in args[0]], *args[1:]
 
 
-def amp_wrapper_type() -> str:
-    """Return the ``optim_wrapper.type`` that gives mixed precision on this machine."""
-    return 'mmflowu.CpuAmpOptimWrapper' if get_device() == 'cpu' else 'AmpOptimWrapper'
-
-
 def _float_outputs(_: torch.nn.Module, __: tuple, outputs: tuple) -> tuple:
     """Nor has the compiled NMS."""
     return tuple([level.float() for level in output] for output in outputs)
+
+
+def amp_wrapper_type() -> str:
+    """Return the ``optim_wrapper.type`` that gives mixed precision on this machine."""
+    return 'mmflowu.CpuAmpOptimWrapper' if get_device() == 'cpu' else 'AmpOptimWrapper'

@@ -19,3 +19,9 @@ def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Like :func:`paired_overlap`, over the area of their union."""
     overlap = paired_overlap(a, b)
     return overlap / (np.multiply(*extent(a)) + np.multiply(*extent(b)) - overlap)
+
+
+def pair_with_ranges(counts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each index i with the ``counts[i]`` indices that come just before ``ends[i]``."""
+    first = np.repeat(np.arange(len(counts)), counts)
+    return first, np.arange(len(first)) + (ends - counts.cumsum())[first]

@@ -6,7 +6,7 @@ A *pair* is a detection and a ground-truth box of the same frame. Pairs are sort
 import numpy as np
 
 from mmflowu.annotations import ANY_CLASS, Annotations, Detections
-from mmflowu.evaluation.boxes import extent, paired_iou, paired_overlap
+from mmflowu.evaluation.boxes import extent, pair_with_ranges, paired_iou, paired_overlap
 from mmflowu.evaluation.protocols import Protocol
 
 
@@ -89,9 +89,8 @@ def _pairs(
     """Pair the detections in ``frames`` with the ``chosen`` boxes of the same frames."""
     boxes = np.flatnonzero(chosen)
     per_frame = np.bincount(truth.frames[boxes], minlength=len(truth.frame_ids))
-    counts, ends = per_frame[frames], per_frame.cumsum()[frames]
-    det = np.repeat(np.arange(len(frames)), counts)
-    return det, boxes[np.arange(len(det)) + (ends - counts.cumsum())[det]]
+    det, box = pair_with_ranges(per_frame[frames], per_frame.cumsum()[frames])
+    return det, boxes[box]
 
 
 def _miss_weights(

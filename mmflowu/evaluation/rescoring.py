@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from mmflowu.annotations import Detections
-from mmflowu.evaluation.boxes import paired_iou
+from mmflowu.evaluation.boxes import pair_with_ranges, paired_iou
 
 _LINK_IOU = 0.3  # The original 0.5 breaks the tracks of fast objects.
 
@@ -51,8 +51,7 @@ def _links(video: Detections) -> np.ndarray:
     classes = int(video.labels.max()) + 2  # One more, for the label of dropped classes.
     keys = video.frames.astype(np.int64) * classes + video.labels
     low, high = (np.searchsorted(keys, keys + classes, side) for side in ('left', 'right'))
-    first = np.repeat(np.arange(len(keys)), high - low)
-    second = np.arange(len(first)) + (high - (high - low).cumsum())[first]
+    first, second = pair_with_ranges(high - low, high)
     close = paired_iou(video.boxes[first], video.boxes[second]) > _LINK_IOU
     return np.stack([first, second])[:, close]
 

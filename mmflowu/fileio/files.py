@@ -61,6 +61,23 @@ def require_folder(path: Path, content: str) -> Path:
     return path
 
 
+def check_results_folder(folder: Path, has_results: bool, overwrite: bool) -> None:
+    """Refuse a folder in which results would replace earlier ones unasked."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f'{folder} is a file, not a folder')
+    if has_results and not overwrite:
+        raise InputError(f'{folder} holds earlier results. Choose another, or add --overwrite')
+
+
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """Blame a failure of the file system on ``place``."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f'Cannot write to {place}: {error.strerror}') from error
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of ``path`` only when it is complete and on the disk."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -25,7 +25,7 @@ _TEXT_CODECS = ('ansi', 'bintext', 'idf', 'xbin')  # FFmpeg plays a text file as
 
 
 class Frame(NamedTuple):
-    """An upright BGR image, and its time in seconds after the first."""
+    """An upright image, as yet unchecked, and its time in seconds after the first."""
 
     image: np.ndarray
     time: Fraction
@@ -66,9 +66,9 @@ def open_footage(source: Path, rate: Fraction = DEFAULT_RATE) -> Footage:
 
 
 def footage_of(
-    images: Iterable[np.ndarray], name: str, rate: Fraction, count: int | None = None
+    images: Iterable[Any], name: str, rate: Fraction, count: int | None = None
 ) -> Footage:
-    """Give images the times of a steady rate."""
+    """Give images, or their paths, the times of a steady rate."""
     return Footage(name, (Frame(image, n / rate) for n, image in enumerate(images)), rate, count)
 
 

@@ -118,7 +118,8 @@ class VideoStream:
         batch = torch.stack(list(frames)).to(self.model.data_preprocessor.device)
         for encoded in self.model.encode(batch, embed=self._fast).split(1):
             steps = self._steps(encoded.frames)
-            self._window.append(_Member(encoded, _typical_std(steps)))
+            link_std = _typical_std(steps) if self._measures_frames else None
+            self._window.append(_Member(encoded, link_std))
             if self._chains:
                 self._chains.append(steps)
         self._waiting.extend(data_samples)

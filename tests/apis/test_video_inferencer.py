@@ -97,6 +97,11 @@ def test_with_no_future_each_result_comes_before_the_next_frame_is_read(trained,
         assert (result.frame_id, len(read)) == (index, index + 1)
 
 
+def test_arrays_of_16_bits_give_the_results_of_8(inferencer, shots):
+    deep = [frame.astype(np.uint16) * 257 for frame in shots[0]]
+    torch.testing.assert_close(scores(inferencer(deep)), scores(inferencer(shots[0])))
+
+
 def test_a_source_may_reuse_its_buffer(inferencer, shots):
     buffer = np.empty_like(shots[0][0])
     refilled = (np.copyto(buffer, frame) or buffer for frame in shots[0])

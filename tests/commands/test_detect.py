@@ -154,7 +154,7 @@ def test_earlier_results_are_kept(detect, folder, out, tmp_path):
     assert lines(out) == first
     assert len(played(out)[1]) == 5
     detect(folder, '--overwrite', '--no-video')
-    assert not (out / 'annotated.mp4').exists()  # It would no longer match.
+    assert not (out / 'annotated.mp4').exists()  # It shows other detections.
 
 
 @pytest.mark.parametrize('damage', ['image', 'cut short', 'garbled'])
