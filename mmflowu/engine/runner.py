@@ -127,6 +127,7 @@ class Runner(mmengine.runner.Runner):
     def close(self) -> None:
         """Release the log files and the visualizer's writers."""
         self.visualizer.close()
-        for handler in self.logger.handlers:
+        for handler in list(self.logger.handlers):
             if isinstance(handler, logging.FileHandler):
+                self.logger.removeHandler(handler)  # MMEngine would still write to its stream.
                 handler.close()

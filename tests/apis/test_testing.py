@@ -90,3 +90,11 @@ def test_mmtrackings_configs_test_the_weights_that_they_name(
     model = MODELS.build(copy.deepcopy(cfg.model))
     torch.save((model.motion if 'flow' in name else model).state_dict(), cfg.load_from)
     assert {'vid/mAP', 'flow/EPE'} & evaluate(cfg).keys()
+
+
+def test_a_model_can_be_initialised_after_a_run(tiny):
+    cfg = tiny('single_frame')
+    train(cfg)
+    model = MODELS.build(cfg.model)
+    model.init_weights()
+    assert model.is_init
