@@ -15,6 +15,21 @@ from mmflowu.apis import evaluate, load_config, train
 
 PROJECT = Path(__file__).parents[1]
 DEMO = PROJECT / 'configs/demo/fgfa_flownetu.py'
+# Python calls this after every other exit handler, as it is the first to be registered.
+REPORT_THREADS = """
+import atexit, contextlib, os, pathlib, time
+
+@atexit.register
+def report():
+    if 'RANK' not in os.environ:
+        return
+    for _ in range(100):  # Linux lists a thread for a moment after it has been joined.
+        with contextlib.suppress(OSError):
+            threads = pathlib.Path('/proc/self/task').glob('*/comm')
+            if not any('gloo' in name.read_text() for name in threads):
+                return print('No gloo thread is left', flush=True)
+        time.sleep(0.1)
+"""
 
 
 def free_port():
@@ -28,8 +43,18 @@ def start(tool, arguments, options, log, **variables):
     overrides = [f'{key}={value}' for key, value in options.items()]
     command = [PROJECT / f'tools/dist_{tool}.sh', DEMO, *arguments, '--cfg-options', *overrides]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
+    (log.parent / 'sitecustomize.py').write_text(REPORT_THREADS)
+    environment['PYTHONPATH'] = str(log.parent)
     with log.open('w') as file:
-        return subprocess.Popen(list(map(str, command)), env=environment, stdout=file, stderr=file)
+        return subprocess.Popen(
+            list(map(str, command)), cwd=log.parent, env=environment, stdout=file, stderr=file
+        )
+
+
+def assert_ends_well(run, log, ranks):
+    """A gloo thread that outlives Python aborts its rank, but too rarely for the status to tell."""
+    assert run.wait(600) == 0, log.read_text()[-3000:]
+    assert log.read_text().count('No gloo thread is left') == ranks
 
 
 def test_two_nodes_train_every_stage(tiny, tiny_options, tmp_path):
@@ -37,7 +62,8 @@ def test_two_nodes_train_every_stage(tiny, tiny_options, tmp_path):
     logs = [tmp_path / f'{rank}.log' for rank in (0, 1)]
     options = tiny_options('fgfa_flownetu')
     nodes = [start('train', [1], options, logs[rank], NODE_RANK=rank, **shared) for rank in (0, 1)]
-    assert [node.wait(600) for node in nodes] == [0, 0], logs[0].read_text() + logs[1].read_text()
+    for node, log in zip(nodes, logs, strict=True):
+        assert_ends_well(node, log, 1)
     assert logs[0].read_text().count('Global batch 2 = 2 process(es) x 1 pass(es) x 1 sample') == 3
     before = (tmp_path / 'fgfa_flownetu/final.pth').stat().st_mtime_ns
     assert train(tiny()).stat().st_mtime_ns == before
@@ -55,7 +81,7 @@ def test_a_killed_rank_ends_the_run_and_resuming_finishes_it(tiny_options, tmp_p
     assert run.wait(120) != 0
     assert not (tmp_path / 'fgfa_flownetu/final.pth').exists()
 
-    assert start('train', [2, '--resume'], options, log).wait(600) == 0, log.read_text()
+    assert_ends_well(start('train', [2, '--resume'], options, log), log, 2)
     assert 'resumed epoch' in log.read_text()
     assert (tmp_path / 'fgfa_flownetu/final.pth').exists()
 
@@ -66,6 +92,6 @@ def test_any_number_of_ranks_gives_the_scores_of_one(trained, generated, tmp_pat
     one, many, log = (tmp_path / name for name in ('one.json', 'many.json', 'log'))
     evaluate(load_config(DEMO, options | {'test_evaluator.out_file': str(one)}), trained[1])
     run = start('test', [trained[1], ranks], options | {'test_evaluator.out_file': many}, log)
-    assert run.wait(600) == 0, log.read_text()
+    assert_ends_well(run, log, ranks)
     assert json.loads(many.read_text()) == json.loads(one.read_text())
     assert json.loads(one.read_text())['fgfa']['mAP'] > 0.5
