@@ -40,8 +40,9 @@ class FlowField:
     def then(self, onward: 'FlowField') -> 'FlowField':
         """Follow this flow, and from where it lands ``onward``, which is on the same grid.
 
-        The covariances add up: the two errors are taken to be independent, and the onward motion
-        to be the same all around the landing place. A batch of one serves all of the other.
+        An estimator repeats its mistakes from frame to frame, so the standard deviations add up,
+        not the variances. The onward motion is taken to be the same all around the landing place.
+        A batch of one serves all of the other.
         """
         count = max(len(self), len(onward))
         positions = destinations(self.flow).expand(count, -1, -1, -1)
@@ -51,7 +52,7 @@ class FlowField:
 
         cov = None
         if self.cov is not None and onward.cov is not None:
-            cov = self.cov + there(onward.cov.flatten(1, 2)).unflatten(1, (2, 2))
+            cov = _bound_sum(self.cov, there(onward.cov.flatten(1, 2)).unflatten(1, (2, 2)))
         return FlowField(self.flow + there(onward.flow), cov, self.stride)
 
     def resample(self, size: Sequence[int], stride: tuple[float, float]) -> 'FlowField':
@@ -74,3 +75,9 @@ class FlowField:
             return None
         var_x, var_y = self.cov[:, 0, 0], self.cov[:, 1, 1]
         return (var_x * self.stride[1] ** 2 + var_y * self.stride[0] ** 2).sqrt()
+
+
+def _bound_sum(first: Tensor, second: Tensor) -> Tensor:
+    """Return a covariance that covers the sum of two errors, however they are correlated."""
+    a, b = ((cov[:, :1, :1] + cov[:, 1:, 1:]).clamp_min(1e-12).sqrt() for cov in (first, second))
+    return (a + b) * (first / a + second / b)

@@ -107,7 +107,7 @@ def test_the_fast_mode_chains_flow_and_covariance_at_a_fixed_cost(
         if offsets:
             shifts = [(time + offset) ** 2 - time**2 for offset in offsets]
             assert (8 * field.flow[:, 0, 2, 3]).tolist() == pytest.approx(shifts)
-            assert field.std()[:, 2, 3].square().tolist() == pytest.approx(list(map(abs, offsets)))
+            assert field.std()[:, 2, 3].tolist() == pytest.approx(list(map(abs, offsets)))
     assert model.motion.pairs <= 2 * 6
     assert len(embedded) == 7
 

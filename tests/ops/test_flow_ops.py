@@ -73,3 +73,18 @@ def test_resampling_reads_at_the_cell_centres():
     flow = torch.rand(1, 2, 5, 6)  # The frame ends inside the last row of the coarser grid.
     coarse = FlowField(flow, None, (8, 8)).resample((3, 3), (16, 16)).flow
     torch.testing.assert_close(coarse, torch.nn.functional.avg_pool2d(flow, 2, ceil_mode=True) / 2)
+
+
+@pytest.mark.parametrize('seed', range(5))
+def test_a_chains_covariance_covers_errors_of_any_correlation(seed):
+    first, second = torch.randn(2, 50, 2, 4, generator=torch.Generator().manual_seed(seed))
+    first[0] = second[1] = 0  # A flow may be certain.
+    second[2] = 3 * first[2]  # The same mistake twice, for which the bound is exact.
+
+    def field(mix):  # The error is `mix` times four random numbers that both flows share.
+        return FlowField(torch.zeros(50, 2, 1, 1), (mix @ mix.mT)[..., None, None], (8, 8))
+
+    chain, true = field(first).then(field(second)), field(first + second)
+    assert torch.linalg.eigvalsh((chain.cov - true.cov)[..., 0, 0]).min() > -1e-4
+    torch.testing.assert_close(chain.std(), field(first).std() + field(second).std())
+    torch.testing.assert_close(chain.cov[:3], true.cov[:3])
