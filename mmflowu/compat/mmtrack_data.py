@@ -1,6 +1,7 @@
 """Translates MMTracking's tensors and samples. It does not import MMTracking."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import torch
 from mmengine.evaluator import BaseMetric
@@ -41,9 +42,9 @@ def as_scored_sample(sample: Mapping) -> dict:
         objects[bool(item['ignore_flag'])].append(instance)
     height, width = sample['ori_shape']
     boxes, ignored = tuple(objects[False]), tuple(objects[True])
-    truth = FrameAnnotation(
-        str(sample['video_id']), sample['frame_id'], width, height, boxes, ignored
-    )
+    # The id keeps videos apart, and `mmflowu score` finds them by their folder's name.
+    video = f'{sample["video_id"]}/{Path(sample["img_path"]).parent.name}'
+    truth = FrameAnnotation(video, sample['frame_id'], width, height, boxes, ignored)
     return dict(sample, annotation=truth, scored=True, pred_instances=sample['pred_det_instances'])
 
 

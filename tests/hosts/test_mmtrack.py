@@ -109,11 +109,13 @@ def metrics(log):
     return dict(re.findall(r'((?:vid|coco)/\w+): (\S+)', log))
 
 
-def test_its_fgfa_config_becomes_flownetu_fgfa(host, generated, tmp_path):
+def test_its_fgfa_config_becomes_flownetu_fgfa(host, call, data, tmp_path):
     flownets = FlowNetU(variance=False, width=0.125).state_dict()
     torch.save(flownets, tmp_path / 'flownets.pth')
     start = str(tmp_path / 'flownets.pth')
     lines = f"model['motion'] = dict(width=0.125, init_cfg=dict(checkpoint={start!r}))"
+    files = dict(out_file=f'{tmp_path}/scores.json', predictions_file=f'{tmp_path}/found.npz')
+    lines += f'\n_base_.test_evaluator[1].update({files})'
     base = CONFIGS / 'in_mmtrack_fgfa_flownetu_r101.py'
     trained = host('train', base, lines)
     assert 'flow_std' in trained
@@ -121,6 +123,9 @@ def test_its_fgfa_config_becomes_flownetu_fgfa(host, generated, tmp_path):
     assert {'vid/mAP', 'vid/mAP_fast', 'vid/TP', 'coco/bbox_mAP_50'} <= metrics(tested).keys()
     assert metrics(tested) == metrics(trained)
     assert '15 frames of 3 videos' in tested
+    truth, found = data / 'data/ILSVRC/annotations/imagenet_vid_val.json', tmp_path / 'found.npz'
+    scores = call(sys.executable, '-m', 'mmflowu', 'score', truth, found, '--json')
+    assert json.loads(scores) == json.loads((tmp_path / 'scores.json').read_text())['fgfa']
     assert 'resumed epoch: 1' in host('train', base, lines, '--resume')
 
     motion = weights_in(read_checkpoint(tmp_path / 'epoch_1.pth'), 'motion')
