@@ -16,7 +16,7 @@ ablation: $(READY)
 	$(BIN)/python tools/ablation.py $(ARGS)
 
 bench: $(MMTRACK)/.ready
-	$(BIN)/python tools/benchmark.py --mmtrack $(MMTRACK) $(ARGS)
+	$(BIN)/python tools/benchmark.py --mmtrack $(MMTRACK) --footage 120 $(ARGS)
 
 test: lint
 	$(BIN)/python -m pytest

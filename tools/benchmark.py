@@ -24,11 +24,13 @@ def main() -> None:
         '--size', type=int, nargs=2, default=(576, 1008), metavar=('HEIGHT', 'WIDTH')
     )
     video.add_argument('--frames', type=int, default=5, help='how many frames and steps to time')
+    video.add_argument('--footage', type=int, metavar='N', help='time reading and saving N frames')
     args = parser.parse_args()
 
     with exit_on_error():
         # Imported late, so that --help is quick.
         from mmflowu.benchmark.flow import flow_table, time_flow
+        from mmflowu.benchmark.footage import footage_table, time_footage
         from mmflowu.benchmark.video import time_video, video_table
 
         report = {}
@@ -38,6 +40,9 @@ def main() -> None:
                 args.mmtrack, config, args.device, args.tuning, args.size, args.frames
             )
             print(f'\n{video_table(report)}\n')
+        if args.footage:
+            report['footage_rates'] = time_footage(args.footage)
+            print(f'{footage_table(report["footage_rates"])}\n')
         report['flow_ms'] = time_flow(
             args.images, args.device, args.batch_size, args.threads, args.rounds
         )

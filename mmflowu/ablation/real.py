@@ -21,6 +21,7 @@ from mmflowu.annotations import Annotations, Detections, FrameAnnotation
 from mmflowu.apis import VideoDetInferencer
 from mmflowu.apis.detection_files import MIN_SCORE
 from mmflowu.apis.detectors import WRAPPER
+from mmflowu.apis.preparing import prepare
 from mmflowu.evaluation.protocols import at_iou
 from mmflowu.evaluation.scoring import judge
 from mmflowu.fileio.files import atomic_write
@@ -115,7 +116,8 @@ def _detect(
     with _remembering(model.detector, 'extract_feat'):
         for seed in seeds:
             images = clean if seed is None else degrade(clean, video.name, seed)
-            prepared = list(inferencer.prepare(footage_of(images, video.name, DEFAULT_RATE)))
+            footage = footage_of(images, video.name, DEFAULT_RATE)
+            prepared = list(prepare(footage, inferencer.pipeline))
             for index, (_, sample) in enumerate(prepared):
                 del sample.image
                 sample.set_metainfo({'context_only': (index - (seed or 0)) % _EVERY != 0})

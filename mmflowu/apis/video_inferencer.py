@@ -2,32 +2,29 @@
 
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from mmdet.structures import DetDataSample
 from mmengine.config import Config
-from torch import Tensor
 from tqdm import tqdm
 
 from mmflowu.apis.detection_files import FILES, DetectionWriter
 from mmflowu.apis.detectors import build_detector, config_recipe, named_recipe
 from mmflowu.apis.devices import choose_device
+from mmflowu.apis.preparing import prepare, prepare_ahead
 from mmflowu.errors import InputError
 from mmflowu.fileio.frames import DEFAULT_RATE, Footage, footage_of, open_camera, open_footage
-from mmflowu.fileio.image import Image, load_frame
+from mmflowu.fileio.image import Image
 from mmflowu.models import VideoStream
-from mmflowu.models.shots import ShotCounter
 from mmflowu.models.tuning import tune
 from mmflowu.presets import DETECTORS
 
 Source = str | PathLike | int | Iterable[Image]
-T = TypeVar('T')
 
 
 class VideoDetInferencer:
@@ -133,36 +130,14 @@ class VideoDetInferencer:
                 print(*writer.paths, sep='\n')
         return writer.paths
 
-    def prepare(self, footage: Footage) -> Iterator[tuple[Tensor, DetDataSample]]:
-        """Yield what a :class:`VideoStream` takes for each frame."""
-        shots, size = ShotCounter(), None
-        for index, frame in enumerate(footage.frames):
-            # A copy, as the caller may fill one array again and again.
-            image = load_frame(frame.image).round().astype(np.uint8, order='C')
-            size = size or image.shape[:2]
-            if image.shape[:2] != size:
-                raise InputError(
-                    f'Frame {index} of {footage.name} is {image.shape[1]} x {image.shape[0]}, '
-                    f'but the frames before it are {size[1]} x {size[0]}'
-                )
-            packed = self.pipeline(dict(img=image, img_id=index, scale_factor=(1.0, 1.0)))
-            sample = packed['data_samples']
-            sample.set_metainfo(
-                dict(video=footage.name, frame_id=index, time=frame.time, shot=shots(image))
-            )
-            sample.image = image
-            yield packed['inputs'], sample
-        if size is None:
-            raise InputError(f'{footage.name} has no frames')
-
     def _detect(
         self, footage: Footage, source: Source, explain: bool
     ) -> Generator[DetDataSample, None, None]:
-        stream, prepared = VideoStream(self.model, explain), self.prepare(footage)
-        if isinstance(source, str | PathLike):  # Other sources may be live, and must not lag.
-            prepared = _ahead(prepared)
+        stream = VideoStream(self.model, explain)
+        # Other sources may be live, and must not lag.
+        read = prepare_ahead if isinstance(source, str | PathLike) else prepare
         try:
-            for frame, sample in prepared:
+            for frame, sample in read(footage, self.pipeline):
                 if not explain:
                     del sample.image
                 yield from stream.push([frame], [sample])
@@ -183,12 +158,3 @@ def _open(source: Source, rate: Fraction) -> Footage:
         raise InputError('The source is one image. Give a list of frames')
     count = len(source) if isinstance(source, Sized) else None
     return footage_of(source, 'frames', rate, count)
-
-
-def _ahead(items: Iterator[T]) -> Iterator[T]:
-    """Fetch each item on another thread while the one before it is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

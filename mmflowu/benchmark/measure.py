@@ -13,15 +13,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 import torch
 from mmengine.optim import build_optim_wrapper
 from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmflowu.benchmark.contender import Contender
-from mmflowu.demo.scenes import Scene, photograph
+from mmflowu.benchmark.footage import generated_frames
 from mmflowu.engine.amp import amp_wrapper_type
 from mmflowu.fileio.checkpoint import read_checkpoint, write_checkpoint
 from mmflowu.models.tuning import tune
@@ -75,9 +73,7 @@ def _build(job: Job) -> Any:
 
 
 def _frames(size: tuple[int, int], count: int) -> list[Tensor]:
-    rng = np.random.default_rng(0)
-    scene = Scene(rng)
-    images = (cv2.resize(photograph(rng, scene.render(t).image), size[::-1]) for t in range(count))
+    images = generated_frames(size[::-1], count)
     return [torch.from_numpy(image).permute(2, 0, 1).contiguous() for image in images]
 
 

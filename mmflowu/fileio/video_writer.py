@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 _TICKS = 90_000  # A second has at least this many, and a frame at the steady rate a whole number.
@@ -33,10 +34,10 @@ class VideoWriter:
     def write(self, image: np.ndarray, time: Fraction) -> None:
         """Add the frame that appears ``time`` seconds after the start."""
         height, width = image.shape[:2]
-        image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode='edge')
+        image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if self._last < 0:
             self._stream.height, self._stream.width = image.shape[:2]
-        frame = av.VideoFrame.from_ndarray(image, 'bgr24')
+        frame = av.VideoFrame.from_numpy_buffer(np.asarray(image, np.uint8), 'bgr24')
         frame = frame.reformat(format='yuv420p', dst_colorspace='ITU709', dst_color_range='MPEG')
         self._last = max(round(time / self._tick), self._last + 1)
         frame.pts, frame.time_base = self._last, self._tick

@@ -23,6 +23,8 @@ class ShotCounter:
 
     def __call__(self, frame: np.ndarray) -> int:
         """Return the shot of the next BGR frame."""
+        while min(frame.shape[:2]) >= 8 * _SIZE[1]:  # OpenCV halves far faster than it shrinks.
+            frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         small = cv2.resize(frame, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
         small = cv2.GaussianBlur(small - small.mean(), (0, 0), 1)
         small /= small.std() + _FLAT
@@ -35,7 +37,8 @@ class ShotCounter:
 def _mismatch(first: np.ndarray, second: np.ndarray) -> float:
     """Return the cost of the patches' best shifts, over that of an average shift."""
     padded = np.pad(second, ((_REACH, _REACH), (_REACH, _REACH), (0, 0)), mode='edge')
-    shifts = np.lib.stride_tricks.sliding_window_view(padded, first.shape).reshape(-1, *first.shape)
-    differences = np.abs(shifts - first) @ np.full(3, 1 / 3, np.float32)
+    rows = np.lib.stride_tricks.sliding_window_view(padded, first.shape)[:, :, 0]
+    grey = np.full((1, 3), 1 / 3, np.float32)
+    differences = (cv2.transform(cv2.absdiff(shift, first), grey) for row in rows for shift in row)
     costs = np.stack([cv2.blur(difference, _PATCH) for difference in differences])
     return float(costs.min(0).mean() / (costs.mean() + 0.05))

@@ -182,7 +182,8 @@ def test_its_checkpoint_gives_the_same_results_here(call, real_data, tmp_path, d
 
 
 def test_the_benchmark_runs(call, project, tmp_path):
-    options = ['--size', 64, 96, '--frames', 1, '--rounds', 1, '--out', tmp_path / 'report.json']
+    options = ['--size', 64, 96, '--frames', 1, '--rounds', 1, '--footage', 3]
+    options += ['--out', tmp_path / 'report.json']
     call(
         sys.executable,
         project / 'tools/benchmark.py',
@@ -193,3 +194,4 @@ def test_the_benchmark_runs(call, project, tmp_path):
     report = json.loads((tmp_path / 'report.json').read_text())
     assert report['speedup'].keys() == {'default', 'fast', 'train'}
     assert report['score_difference'] < 1e-4
+    assert report['footage_rates']['1280 x 720'].keys() == {'read_video', 'read_jpeg', 'save'}
