@@ -7,6 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -22,7 +23,7 @@ from mmflowu.benchmark.contender import Contender
 from mmflowu.benchmark.footage import generated_frames
 from mmflowu.engine.amp import amp_wrapper_type
 from mmflowu.fileio.checkpoint import read_checkpoint, write_checkpoint
-from mmflowu.models.tuning import tune
+from mmflowu.models.tuning import folded_norms, tune
 
 
 @dataclass(frozen=True)
@@ -145,8 +146,9 @@ def _time_training(side: Any, job: Job) -> dict[str, Any]:
         model.train_step(batch, optimizer)
         return _now(job.device) - start
 
-    step()
-    return {'step_ms': statistics.median(step() for _ in range(job.rounds))}
+    with nullcontext() if job.side == 'mmtrack' else folded_norms(model):
+        step()
+        return {'step_ms': statistics.median(step() for _ in range(job.rounds))}
 
 
 def _peak_megabytes(device: str) -> float:

@@ -11,6 +11,7 @@ from mmflowu.datasets.clips import ClipDataset
 from mmflowu.engine.draws import Draws, Positions, reseed
 from mmflowu.errors import DivergedError, InputError
 from mmflowu.loading import unwrapped
+from mmflowu.models.tuning import folded_norms
 from mmflowu.registry import DATASETS, LOOPS
 
 
@@ -94,13 +95,14 @@ class TrainLoop(IterBasedTrainLoop):
         runner.call_hook('before_train')
         runner.call_hook('before_train_epoch')
         runner.model.train()
-        while self._iter < self._max_iters and not self.stop_training:
-            self.run_iter([next(batches) for _ in range(self.passes)])
-            self._decide_current_val_interval()
-            due = self._iter % self.val_interval == 0 or self._iter == self._max_iters
-            if due and runner.val_loop is not None and self._iter >= self.val_begin:
-                runner.val_loop.run()
-                runner.model.train()
+        with folded_norms(runner.model):
+            while self._iter < self._max_iters and not self.stop_training:
+                self.run_iter([next(batches) for _ in range(self.passes)])
+                self._decide_current_val_interval()
+                due = self._iter % self.val_interval == 0 or self._iter == self._max_iters
+                if due and runner.val_loop is not None and self._iter >= self.val_begin:
+                    runner.val_loop.run()
+                    runner.model.train()
         runner.call_hook('after_train_epoch')
         runner.call_hook('after_train')
         return runner.model

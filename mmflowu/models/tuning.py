@@ -1,10 +1,13 @@
-"""Makes a trained video detector run faster, without a second copy of its logic."""
+"""Makes a detector run faster, without a second copy of its logic."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from mmcv.cnn import fuse_conv_bn
 from mmdet.models import ResNet, ResNetV1d, ResNeXt
+from mmengine.model.efficient_conv_bn_eval import turn_on_efficient_conv_bn_eval_for_single_model
 
 from mmflowu.errors import one_of
 from mmflowu.models.fgfa import FGFA
@@ -43,6 +46,33 @@ def tune(model: FGFA, tuning: str | None = None) -> FGFA:
             # With dynamic shapes, a video of another size does not start the compiler again.
             part.forward = torch.compile(part.forward, dynamic=True)
     return model
+
+
+@contextmanager
+def folded_norms(model: torch.nn.Module) -> Iterator[None]:
+    """While training on the CPU, scale a ResNet's weights by its frozen norms, not its features.
+
+    The gradients are the same, and the norms' inputs need not be kept for them.
+    """
+    parts = [part for part in model.modules() if _can_fold(part)]
+    for part in parts:
+        turn_on_efficient_conv_bn_eval_for_single_model(part)
+    try:
+        yield
+    finally:
+        for part in parts:
+            del part.forward
+
+
+def _can_fold(part: Any) -> bool:
+    """Shallow ResNets gain nothing. The others are traced, which would undo any checkpointing."""
+    return (
+        _is_plain_resnet(part)
+        and part.norm_eval
+        and part.depth >= 50
+        and next(part.parameters()).is_cpu
+        and not (part.dcn or part.with_cp or any('forward' in vars(x) for x in part.modules()))
+    )
 
 
 def _is_plain_resnet(part: Any) -> bool:

@@ -1,9 +1,11 @@
 import pytest
 import torch
+from mmdet.models import ResNet
+from mmengine.runner.activation_checkpointing import turn_on_activation_checkpointing
 
 from mmflowu.apis import VideoDetInferencer, evaluate, load_config
 from mmflowu.errors import InputError
-from mmflowu.models.tuning import tune
+from mmflowu.models.tuning import folded_norms, tune
 
 
 @pytest.fixture
@@ -56,3 +58,38 @@ def test_new_frame_sizes_do_not_compile_again(build, monkeypatch):
 def test_an_unknown_tuning_is_refused(build):
     with pytest.raises(InputError, match='choose from off'):
         tune(build(), 'max')
+
+
+def small_resnet(**options):
+    shape = dict(num_stages=2, strides=(1, 2), dilations=(1, 1), out_indices=(1,), base_channels=4)
+    net = ResNet(50, **shape, **options).double()
+    for name, value in net.state_dict().items():
+        if 'bn' in name and value.is_floating_point():
+            value.uniform_(0.5, 1.5)
+    net.train()
+    calls = []
+    net.layer2[0].bn1.register_forward_hook(lambda *_: calls.append(1))
+    return net, torch.randn(2, 3, 32, 48).double(), calls
+
+
+def test_folded_norms_give_the_same_gradients_and_leave_no_trace():
+    net, frames, calls = small_resnet()
+
+    def gradients():
+        return torch.autograd.grad(net(frames)[0].square().mean(), list(net.parameters()))
+
+    with folded_norms(net):
+        folded = gradients()
+    assert not calls
+    torch.testing.assert_close(folded, gradients())
+    assert calls
+
+
+@pytest.mark.parametrize('kind', ['live norms', 'with_cp', 'activation_checkpointing'])
+def test_live_norms_and_checkpointing_are_not_folded(kind):
+    net, frames, calls = small_resnet(norm_eval=kind != 'live norms', with_cp=kind == 'with_cp')
+    if kind == 'activation_checkpointing':
+        turn_on_activation_checkpointing(net, 'layer2')
+    with folded_norms(net):
+        net(frames)
+    assert calls
