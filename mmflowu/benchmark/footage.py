@@ -68,7 +68,7 @@ def _time_size(size: tuple[int, int], count: int) -> dict[str, float]:
 
 def _with_detections(sample: DetDataSample) -> DetDataSample:
     """Give a sample random boxes, of which a few score enough to be drawn."""
-    corners = torch.rand(_DETECTIONS, 2, 2).sort(1).values * torch.tensor(sample.ori_shape[::-1])
+    corners = torch.rand(_DETECTIONS, 2, 2).sort(1).values * torch.tensor(sample.image.shape[1::-1])
     sample.pred_instances = InstanceData(
         bboxes=corners.flatten(1),
         scores=0.9 ** torch.arange(_DETECTIONS),

@@ -25,6 +25,8 @@ from mmflowu.engine.amp import amp_wrapper_type
 from mmflowu.fileio.checkpoint import read_checkpoint, write_checkpoint
 from mmflowu.models.tuning import folded_norms, tune
 
+TURN_OVER = 'The turn is over'
+
 
 @dataclass(frozen=True)
 class Job:
@@ -32,8 +34,9 @@ class Job:
 
     Attributes:
         side: 'mmtrack', 'default' or 'fast'.
-        task: 'weights' saves MMTracking's. 'detect' and 'train' are timed with them.
-        folder: Holds the weights, and gets ``result.json``.
+        task: 'weights' saves MMTracking's. 'detect' and 'train' are timed with them. Training
+            waits for a line of input before each step, and prints ``TURN_OVER`` after it.
+        folder: Holds the weights, and gets the result.
         config: mmflowu's config.
         device: Where.
         tuning: Of mmflowu's model.
@@ -49,6 +52,10 @@ class Job:
     tuning: str | None
     size: tuple[int, int]
     rounds: int
+
+    @property
+    def result_file(self) -> Path:
+        return Path(self.folder, f'{self.side}.json')
 
 
 def measure(job: Job) -> dict[str, Any]:
@@ -142,9 +149,12 @@ def _time_training(side: Any, job: Job) -> dict[str, Any]:
 
     def step() -> float:
         batch = side.training_batch(clip, InstanceData(bboxes=box, labels=torch.tensor([0])))
+        input()
         start = _now(job.device)
         model.train_step(batch, optimizer)
-        return _now(job.device) - start
+        taken = _now(job.device) - start
+        print(TURN_OVER, flush=True)
+        return taken
 
     with nullcontext() if job.side == 'mmtrack' else folded_norms(model):
         step()
@@ -160,4 +170,4 @@ def _peak_megabytes(device: str) -> float:
 
 if __name__ == '__main__':
     _job = Job(**json.loads(sys.argv[1]))
-    Path(_job.folder, 'result.json').write_text(json.dumps(measure(_job)))
+    _job.result_file.write_text(json.dumps(measure(_job)))

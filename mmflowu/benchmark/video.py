@@ -5,18 +5,50 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mmflowu.benchmark.measure import Job
+from mmflowu.benchmark.measure import TURN_OVER, Job
 from mmflowu.errors import MMFlowUError
 from mmflowu.evaluation.tables import markdown_table
 
 _SIDES = {'mmtrack': 'MMTracking', 'default': 'Default', 'fast': 'Fast mode'}
 _SCORE_TOLERANCE = 0.02  # Wide enough for half precision.
+
+
+class _Process:
+    """A job at work in a process of its own."""
+
+    def __init__(self, job: Job, mmtrack: Path) -> None:
+        print(f'{_SIDES[job.side]}: {job.task}', flush=True)
+        paths = [str(mmtrack)] * (job.side == 'mmtrack') + [os.environ.get('PYTHONPATH', '')]
+        self._job, self._log = job, ''
+        self._process: Any = subprocess.Popen(
+            [sys.executable, '-m', Job.__module__, json.dumps(asdict(job))],
+            env=os.environ | {'PYTHONPATH': os.pathsep.join(filter(None, paths))},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def take_turn(self) -> None:
+        """Let it train one step, and wait for that."""
+        with suppress(BrokenPipeError):  # `result` says why it ended.
+            print(file=self._process.stdin, flush=True)
+        self._log += ''.join(takewhile(lambda line: TURN_OVER not in line, self._process.stdout))
+
+    def result(self) -> dict[str, Any]:
+        """Wait for its figures."""
+        self._log += self._process.communicate()[0]
+        if self._process.returncode:
+            raise MMFlowUError(f'{_SIDES[self._job.side]} failed:\n{self._log}')
+        return json.loads(self._job.result_file.read_text())
 
 
 def time_video(
@@ -28,30 +60,24 @@ def time_video(
     """
     with tempfile.TemporaryDirectory() as folder:
 
-        def run(side: str, task: str) -> dict[str, Any]:
-            print(f'{_SIDES[side]}: {task}', flush=True)
+        def start(side: str, task: str) -> _Process:
             job = Job(side, task, folder, str(config), device, tuning, size, rounds)
-            paths = [str(mmtrack)] * (side == 'mmtrack') + [os.environ.get('PYTHONPATH', '')]
-            done = subprocess.run(
-                [sys.executable, '-m', Job.__module__, json.dumps(asdict(job))],
-                env=os.environ | {'PYTHONPATH': os.pathsep.join(filter(None, paths))},
-                capture_output=True,
-                text=True,
-            )
-            if done.returncode:
-                raise MMFlowUError(f'{_SIDES[side]} failed:\n{done.stderr}')
-            return json.loads(Path(folder, 'result.json').read_text())
+            return _Process(job, mmtrack)
 
-        run('mmtrack', 'weights')
-        sides = {side: run(side, 'detect') for side in _SIDES}
+        start('mmtrack', 'weights').result()
+        sides = {side: start(side, 'detect').result() for side in _SIDES}
         peer, ours = sides['mmtrack'], sides['default']
         difference = np.abs(np.subtract(ours['best_scores'], peer['best_scores'])).max()
         if not difference <= _SCORE_TOLERANCE:
             raise MMFlowUError(
                 f"The best scores differ from MMTracking's by up to {difference:.3g}"
             )
-        for side in ('mmtrack', 'default'):
-            sides[side] |= run(side, 'train')
+        # They differ by less than a machine drifts in minutes, so they take turns.
+        trainers = {side: start(side, 'train') for side in ('mmtrack', 'default')}
+        for trainer in [*trainers.values()] * (1 + rounds):
+            trainer.take_turn()
+        for side, trainer in trainers.items():
+            sides[side] |= trainer.result()
 
     speedup = {side: peer['frame_ms'] / sides[side]['frame_ms'] for side in ('default', 'fast')}
     speedup['train'] = peer['step_ms'] / ours['step_ms']
