@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -84,6 +85,14 @@ def test_a_killed_rank_ends_the_run_and_resuming_finishes_it(tiny_options, tmp_p
     assert_ends_well(start('train', [2, '--resume'], options, log), log, 2)
     assert 'resumed epoch' in log.read_text()
     assert (tmp_path / 'fgfa_flownetu/final.pth').exists()
+
+
+def test_an_error_in_one_rank_ends_the_run(trained, generated, tmp_path):
+    root, log = shutil.copytree(generated / 'ILSVRC', tmp_path / 'data'), tmp_path / 'log'
+    (broken := root / 'Data/VID/val/00000001/000003.JPEG').write_text('not a picture')
+    run = start('test', [trained[1], 2], {'work_dir': tmp_path, 'data_root': root}, log)
+    assert run.wait(300) != 0
+    assert f'Cannot read {broken}' in log.read_text()
 
 
 @pytest.mark.parametrize('ranks', [2, 4])  # There are three videos.

@@ -25,7 +25,8 @@ def join_processes(cfg: Config) -> None:
         torch.distributed.init_process_group('gloo')
     else:
         dist.init_dist(launcher, **options)
-    atexit.register(_leave_processes)
+    if dist.get_backend() == 'gloo':  # After an error, leaving NCCL could wait for the other ranks.
+        atexit.register(_leave_processes)
 
 
 def _leave_processes() -> None:
