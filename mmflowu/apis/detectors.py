@@ -29,7 +29,7 @@ WRAPPER: dict[str, Any] = dict(
     aggregator=dict(type='mmflowu.RelativeAggregator', num_convs=0, power=0.5, own_power=1.0),
     window=(3, 3),
 )
-_DEFAULT_SCALE = (1000, 600)
+DEFAULT_SCALE = (1000, 600)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def named_recipe(name: str) -> Recipe:
     if 'encoder' not in cfg.model:
         raise InputError(f'{name} needs mmdet 3.0.0 or later. Give a config and its weights')
     recipe = _recipe(cfg, detr_weights(), name)
-    next(step for step in recipe.pipeline if step['type'] == 'Resize')['scale'] = _DEFAULT_SCALE
+    next(step for step in recipe.pipeline if step['type'] == 'Resize')['scale'] = DEFAULT_SCALE
     return recipe
 
 

@@ -14,6 +14,7 @@ from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
 from mmflowu.apis.detection_files import DetectionWriter
+from mmflowu.apis.detectors import DEFAULT_SCALE
 from mmflowu.apis.preparing import prepare, prepare_ahead
 from mmflowu.demo.scenes import Scene, photograph
 from mmflowu.evaluation.tables import markdown_table
@@ -42,7 +43,7 @@ def footage_table(rates: dict[str, dict[str, float]]) -> str:
 
 
 def _time_size(size: tuple[int, int], count: int) -> dict[str, float]:
-    pipeline = Compose([Resize(scale=(1000, 600), keep_ratio=True), PackDetInputs()])
+    pipeline = Compose([Resize(scale=DEFAULT_SCALE, keep_ratio=True), PackDetInputs()])
     footage = footage_of(generated_frames(size, count), 'generated', DEFAULT_RATE)
     samples = [_with_detections(sample) for _, sample in prepare(footage, pipeline)]
 
